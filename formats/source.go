@@ -1,0 +1,127 @@
+// Package formats is the contract between the readers of file formats, which are its
+// subpackages, and whatever consumes them. A reader only finds row boundaries, on one
+// goroutine; the chunks that it hands out are parsed on many.
+package formats
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Source is one or more inputs, ready to be read.
+type Source interface {
+	// Read tells sink what the inputs hold, in their order. The same bytes and
+	// Settings always give the same calls: a resumed load relies on that to pass
+	// over the chunks that it has already committed.
+	Read(ctx context.Context, sink Sink) error
+}
+
+// Sink receives what a Source finds. Its methods are called from one goroutine at a
+// time, and an error from one ends the Read with that error.
+type Sink interface {
+	// Define announces a table or, under a known name, its new definition. Once a
+	// table has rows, its columns keep their number, order and stored form.
+	Define(table *schema.Table) error
+	// Drop forgets a defined table and its rows. Define may follow, as for TRUNCATE.
+	Drop(name schema.Name) error
+	// Rename moves a defined table and its rows to an unused name.
+	Rename(from, to schema.Name) error
+	// Rows takes a chunk of a defined table. It blocks while the workers are busy.
+	Rows(chunk Chunk) error
+	// Keep takes an object that still exists at the end of the input.
+	Keep(object schema.Object)
+	// Warn counts something that the user should know, under a short fixed kind.
+	Warn(kind string, example *Error)
+	// Detected reports a setting that was found from the content of an input.
+	Detected(input, flag, value string)
+}
+
+// Chunk is a stretch of whole rows, not yet parsed.
+type Chunk struct {
+	Table *schema.Table
+	// Input names the file in messages.
+	Input string
+	// Numbered is set if positions count rows, as in Parquet, and not lines.
+	Numbered   bool
+	OnConflict schema.OnConflict
+	// Hash is the XXH3-128 of the chunk's bytes and of all else, apart from Table,
+	// that decides its rows. A file's name or time is never part of it.
+	Hash [2]uint64
+	// Size is about the most memory that the chunk holds before and while it is parsed.
+	Size int64
+	// Replay says how rejected rows of this chunk can be read again.
+	Replay *Replay
+	// Parse decodes the rows. It is called at most once, on any goroutine.
+	Parse func(out Output) error
+	// Release, if not nil, is called once when the chunk is parsed or passed over,
+	// also if Sink.Rows fails.
+	Release func()
+}
+
+// Replay turns the text of rejected rows back into an input: Header, then each
+// row's text and a line feed, is a whole file of the Format.
+type Replay struct {
+	Format string `json:"format"`
+	Header string `json:"header,omitempty"`
+	// Options are the reader's resolved options, as JSON.
+	Options string `json:"options,omitempty"`
+}
+
+// Parsed is rows and the place in the input where each begins.
+type Parsed struct {
+	schema.Batch
+	// Lines has each row's line, or its number in the file, from 1.
+	Lines []int64
+}
+
+// Output receives the rows of one chunk.
+type Output interface {
+	// Rows returns the batch to append to, which is the same throughout a Parse. A NULL
+	// in an auto-increment column asks for the next number.
+	Rows() *Parsed
+	// Flush passes on the rows so far and empties the batch. A large chunk calls it
+	// every few megabytes; what is left when Parse returns is passed on too.
+	Flush() error
+	// Reject sets a bad row aside, once it is out of the batch again. If that is not
+	// allowed it returns an error, which Parse must return.
+	Reject(reason *Error, text []byte) error
+	// Warn is as Sink.Warn.
+	Warn(kind string, example *Error)
+	// Blank counts rows that held nothing and were passed over.
+	Blank(rows int)
+}
+
+// ErrMisfit, from Parse, says that types inferred from a sample do not hold a later
+// value. The load starts again with Settings.Thorough.
+var ErrMisfit = errors.New("a value does not fit the inferred type")
+
+// Settings are what every reader is told.
+type Settings struct {
+	// Name is the table for a format that names none. For one that does,
+	// Name.Database is the database to start in.
+	Name schema.Name
+	// Schema, if not nil, defines that table, so that nothing is inferred.
+	Schema *schema.Table
+	// Types corrects inference, by column name.
+	Types map[string]schema.Type
+	// KeyColumns names the columns that keys and indexes will use.
+	KeyColumns []string
+	// Known, if not nil, finds a table that the input uses without defining it: one
+	// from an earlier input, a schema file or the target. It returns nil for none.
+	Known func(schema.Name) *schema.Table
+	// Wanted, if not nil, picks the tables to read. The Sink hears nothing of others.
+	Wanted func(schema.Name) bool
+	// Collation is for text that states none.
+	Collation string
+	// Strict refuses values that a server would cut or clamp with a warning.
+	Strict bool
+	// Thorough infers types from every row before the first chunk, not from a sample.
+	Thorough bool
+	// ChunkBytes is about how much input makes a chunk. Any size from 1 up gives the same rows.
+	ChunkBytes int
+	// Workers and Memory bound what a reader does by itself, such as inference.
+	Workers int
+	Memory  int64
+}
