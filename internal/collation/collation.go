@@ -1,0 +1,174 @@
+// Package collation has the character sets and collations of MySQL and MariaDB.
+// It converts text to UTF-8, and turns text into keys whose bytes sort as a server
+// sorts the text. The weights come from Vitess; the key layout is ours.
+package collation
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// keyVersion changes whenever the bytes of any key do, since keys go on disk.
+const keyVersion = "key1"
+
+// Collation is an order of text. It is safe for concurrent use.
+type Collation struct {
+	name    string
+	charset *Charset
+	// source is nil if the order is unknown to us.
+	source *source
+	// compared is which of the source's levels count: letters, accents, case, kana.
+	compared []int
+	padded   bool
+	// approximate says that Unicode 9's weights stand in for those of Unicode 14.
+	approximate bool
+
+	once   sync.Once
+	levels []*level
+}
+
+var cache sync.Map // name to *Collation
+
+// Lookup returns the collation of that name, in any letter case. A uca1400 name
+// without a character set is that of utf8mb4.
+func Lookup(name string) (*Collation, error) {
+	if c, ok := cache.Load(name); ok {
+		return c.(*Collation), nil
+	}
+	full := fullName(name)
+	c := resolve(full)
+	if c == nil {
+		return nil, fmt.Errorf("unknown collation %q", name)
+	}
+	shared, _ := cache.LoadOrStore(full, c)
+	cache.Store(name, shared)
+	return shared.(*Collation), nil
+}
+
+// Default returns the collation that naming only a character set picks.
+func Default(charset string, mariadb bool) (name string, err error) {
+	set, err := LookupCharset(charset)
+	switch {
+	case err != nil:
+		return "", err
+	case set.IsBinary():
+		return set.name, nil
+	case set.name == "utf8mb4" && !mariadb:
+		return "utf8mb4_0900_ai_ci", nil
+	}
+	if language, ok := defaultLanguages[set.name]; ok {
+		return set.name + "_" + language + "_ci", nil
+	}
+	return set.name + "_general_ci", nil
+}
+
+// Name returns the full name, in lower case.
+func (c *Collation) Name() string { return c.name }
+
+// Charset returns the collation's character set.
+func (c *Collation) Charset() *Charset { return c.charset }
+
+// Version names the weights and the layout of keys. Keys made under different
+// versions cannot be compared.
+func (c *Collation) Version() string {
+	if c.source == nil {
+		return "unordered"
+	}
+	return c.source.name + "/" + keyVersion
+}
+
+// Sortable returns an error if text can be held under this collation but not
+// ordered. AppendKey then tells texts apart by their bytes alone.
+func (c *Collation) Sortable() error {
+	if c.source != nil {
+		return nil
+	}
+	return fmt.Errorf("the order of collation %s is not supported, so no key can use it; %s_bin is supported",
+		c.name, c.charset.name)
+}
+
+// AppendKey appends the sort key of text, which is UTF-8. Keys compare by their
+// bytes as the texts do under the collation, and none is a prefix of another.
+func (c *Collation) AppendKey(dst, text []byte) []byte {
+	if c.source == nil || c.charset.IsBinary() {
+		return AppendBinaryKey(dst, text)
+	}
+	c.once.Do(c.buildLevels)
+	if c.source.contextual {
+		return c.appendWholeKey(dst, text)
+	}
+	for _, l := range c.levels {
+		dst = l.appendKey(dst, text)
+	}
+	return dst
+}
+
+func (c *Collation) buildLevels() {
+	for _, depth := range c.compared {
+		c.levels = append(c.levels, newLevel(c.source, depth, c.padded))
+	}
+}
+
+// appendWholeKey weighs the text in one piece, which is slower than by character,
+// but right where a pair such as "ch" is one letter.
+func (c *Collation) appendWholeKey(dst, text []byte) []byte {
+	s := scales.Get().(*scale)
+	defer scales.Put(s)
+	s.weigh(c.source, text)
+	for _, l := range c.levels {
+		var spaces int
+		dst, spaces = l.codes.appendWeights(dst, s.level(l.depth), 0)
+		dst = l.codes.finish(dst, spaces)
+	}
+	return dst
+}
+
+// Uncertain reports whether a server might order text otherwise. That is so for a
+// uca1400 collation if text holds a character newer than Unicode 9.
+func (c *Collation) Uncertain(text []byte) bool {
+	if !c.approximate {
+		return false
+	}
+	for _, r := range string(text[c.charset.plainPrefix(text):]) {
+		if r >= utf8.RuneSelf && isNewerThanUnicode9(r) {
+			return true
+		}
+	}
+	return false
+}
+
+var unicode9 = sync.OnceValue(func() *level { return newLevel(vitessSource("utf8mb4_0900_ai_ci"), 0, false) })
+
+func isNewerThanUnicode9(r rune) bool {
+	const firstUnassigned, lastUnassigned = 0xFBC0, 0xFBE1 // the weights of what UCA does not list
+	weights := unicode9().weightsOf(r)
+	return len(weights) > 0 && weights[0] >= firstUnassigned && weights[0] <= lastUnassigned &&
+		(unicode.IsGraphic(r) || unicode.Is(unicode.Cf, r))
+}
+
+// AppendBinaryKey appends a key that orders raw bytes, with no padding, and that is
+// no prefix of another: 0 ends it, and 0 and 1 are written as 1 1 and 1 2.
+func AppendBinaryKey(dst, raw []byte) []byte {
+	start := 0
+	for i, b := range raw {
+		if b <= 1 {
+			dst = append(append(dst, raw[start:i]...), 1, b+1)
+			start = i + 1
+		}
+	}
+	return append(append(dst, raw[start:]...), 0)
+}
+
+func fullName(name string) string {
+	name = strings.ToLower(name)
+	if rest, ok := strings.CutPrefix(name, "utf8_"); ok {
+		return "utf8mb3_" + rest
+	}
+	if strings.HasPrefix(name, "uca1400_") {
+		return "utf8mb4_" + name
+	}
+	return name
+}

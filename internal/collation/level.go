@@ -1,0 +1,85 @@
+package collation
+
+import (
+	"slices"
+	"sync/atomic"
+	"unicode/utf8"
+)
+
+const pageSize = 256
+
+// level makes one section of a key from tables of each character's weights.
+type level struct {
+	source *source
+	depth  int
+	codes  *codebook
+	// plain has the code of each ASCII character that always takes one byte, else 0.
+	plain [256]byte
+	// pages are filled when first needed.
+	pages [(utf8.MaxRune + 1) / pageSize]atomic.Pointer[page]
+}
+
+// page has the weights of pageSize consecutive characters.
+type page struct {
+	starts  [pageSize + 1]uint16
+	weights []uint16
+}
+
+func newLevel(from *source, depth int, padded bool) *level {
+	l := &level{source: from, depth: depth}
+	l.codes = newCodebook(l.weightsOf, from.wide, padded)
+	for r := range rune(utf8.RuneSelf) {
+		if weights := l.weightsOf(r); len(weights) == 1 {
+			l.plain[r] = l.codes.plainCode(weights[0])
+		}
+	}
+	return l
+}
+
+func (l *level) weightsOf(r rune) []uint16 {
+	p := l.pages[r/pageSize].Load()
+	if p == nil {
+		p = l.fillPage(r / pageSize)
+	}
+	i := int(uint8(r))
+	return p.weights[p.starts[i]:p.starts[i+1]]
+}
+
+func (l *level) fillPage(number rune) *page {
+	var (
+		p    page
+		s    scale
+		text []byte
+	)
+	for i := range rune(pageSize) {
+		text = utf8.AppendRune(text[:0], number*pageSize+i)
+		s.weigh(l.source, text)
+		p.weights = append(p.weights, s.level(l.depth)...)
+		p.starts[i+1] = uint16(len(p.weights))
+	}
+	l.pages[number].Store(&p)
+	return &p
+}
+
+func (l *level) appendKey(dst, text []byte) []byte {
+	start := len(dst)
+	dst = slices.Grow(dst, len(text)+1)
+	out := dst[start:][:len(text)]
+	n := 0
+	for ; n < len(text); n++ {
+		code := l.plain[text[n]]
+		if code == 0 {
+			break
+		}
+		out[n] = code
+	}
+	spaces := 0
+	for spaces < n && out[n-1-spaces] == l.codes.space {
+		spaces++
+	}
+	dst = dst[:start+n]
+	for _, r := range string(text[n:]) {
+		dst, spaces = l.codes.appendWeights(dst, l.weightsOf(r), spaces)
+	}
+	return l.codes.finish(dst, spaces)
+}

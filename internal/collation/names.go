@@ -1,0 +1,122 @@
+package collation
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"vitess.io/vitess/go/mysql/collations"
+	"vitess.io/vitess/go/mysql/collations/colldata"
+)
+
+// defaultLanguages names the default collations that are not general_ci.
+var defaultLanguages = map[string]string{
+	"big5": "chinese", "gb2312": "chinese", "gbk": "chinese", "gb18030": "chinese",
+	"sjis": "japanese", "ujis": "japanese", "cp932": "japanese", "eucjpms": "japanese",
+	"dec8": "swedish", "latin1": "swedish", "swe7": "swedish",
+	"euckr": "korean", "hp8": "english", "latin5": "turkish", "tis620": "thai",
+}
+
+// tailorings gives the 0900 infix for each language of the uca1400 family.
+var tailorings = map[string]string{
+	"": "", "croatian": "_hr", "czech": "_cs", "danish": "_da", "esperanto": "_eo", "estonian": "_et",
+	"german2": "_de_pb", "hungarian": "_hu", "icelandic": "_is", "latvian": "_lv", "lithuanian": "_lt",
+	"polish": "_pl", "roman": "_la", "romanian": "_ro", "slovak": "_sk", "slovenian": "_sl",
+	"spanish": "_es", "spanish2": "_es_trad", "swedish": "_sv", "turkish": "_tr", "vietnamese": "_vi",
+}
+
+// unordered is the collations that servers have and for which we have no weights.
+var unordered = []string{
+	"big5_chinese_ci", "gbk_chinese_ci", "gb18030_chinese_ci", "tis620_thai_ci",
+	"latin2_czech_cs", "cp1250_czech_cs", "latin1_german2_ci",
+	"utf8mb3_tolower_ci", "utf8mb3_general_mysql500_ci", "ucs2_general_mysql500_ci",
+}
+
+// unorderedUnicode is the same for endings that each Unicode set has.
+var unorderedUnicode = []string{"myanmar_ci", "thai_520_w2"}
+
+var unicodeSets = []string{"utf8mb4", "utf8mb3", "ucs2", "utf16", "utf32"}
+
+type names struct {
+	charsets   map[string]*Charset
+	collations map[string]colldata.Collation
+}
+
+var catalog = sync.OnceValue(func() names {
+	const mostIDs = 2048
+	all := names{map[string]*Charset{}, map[string]colldata.Collation{}}
+	for id := range collations.ID(mostIDs) {
+		if c := colldata.Lookup(id); c != nil {
+			all.collations[c.Name()] = c
+			if name, _, _ := strings.Cut(c.Name(), "_"); all.charsets[name] == nil {
+				all.charsets[name] = newCharset(name, c.Charset())
+			}
+		}
+	}
+	for name, codec := range tableCodecs() {
+		all.charsets[name] = newCharset(name, codec)
+	}
+	return all
+})
+
+// resolve returns the collation with that full name, or nil.
+func resolve(name string) *Collation {
+	setName, ending, _ := strings.Cut(name, "_")
+	set := catalog().charsets[setName]
+	if set == nil {
+		return nil
+	}
+	c := &Collation{name: name, charset: set, compared: []int{0}}
+	isUnicode := slices.Contains(unicodeSets, setName)
+	if isUnicode && strings.HasPrefix(ending, "uca1400_") {
+		return resolveUCA1400(c, ending)
+	}
+	base := strings.NewReplacer("_nopad_", "_", "_mysql561_", "_").Replace(name)
+	c.padded = !strings.Contains(name, "_nopad_") && !strings.Contains(name, "_0900_")
+	switch {
+	case set.IsBinary() && ending != "":
+		return nil
+	case base == setName+"_bin" || base == "utf8mb4_0900_bin":
+		c.source = binarySource(set)
+	case catalog().collations[base] != nil:
+		c.source = vitessSource(base)
+		c.compared = []int{0, 1, 2, 3}[:c.source.levels]
+	case !slices.Contains(unordered, base) && (!isUnicode || !slices.Contains(unorderedUnicode, ending)):
+		return nil
+	}
+	return c
+}
+
+var uca1400Ending = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^uca1400(?:_([a-z]+2?))??(_nopad)?_(ai|as)_(ci|cs)$`)
+})
+
+// resolveUCA1400 gives c the weights of the nearest 0900 collation.
+func resolveUCA1400(c *Collation, ending string) *Collation {
+	match := uca1400Ending().FindStringSubmatch(ending)
+	if match == nil {
+		return nil
+	}
+	language, nopad, accents, letterCase := match[1], match[2], match[3], match[4]
+	infix, ok := tailorings[language]
+	if !ok {
+		if language == "persian" || language == "sinhala" {
+			return c
+		}
+		return nil
+	}
+	if accents == "as" {
+		c.compared = append(c.compared, 1)
+	}
+	if letterCase == "cs" {
+		c.compared = append(c.compared, 2)
+	}
+	strength := "_0900_as_cs"
+	if len(c.compared) == 1 {
+		strength = "_0900_ai_ci"
+	}
+	c.source = vitessSource("utf8mb4" + infix + strength)
+	c.padded, c.approximate = nopad == "", true
+	return c
+}
