@@ -1,0 +1,155 @@
+package checksum
+
+import (
+	"crypto/md5"
+	"crypto/sha1"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Algorithm is the hash of a chain.
+type Algorithm uint8
+
+// The hashes that the employees test suite uses.
+const (
+	SHA1 Algorithm = iota
+	MD5
+)
+
+// String returns the name of the SQL function, in lower case.
+func (a Algorithm) String() string {
+	if a == MD5 {
+		return "md5"
+	}
+	return "sha1"
+}
+
+func (a Algorithm) hexBytes() int {
+	if a == MD5 {
+		return 2 * md5.Size
+	}
+	return 2 * sha1.Size
+}
+
+const (
+	blockBytes = sha1.BlockSize
+	// SHA1 pads a message with 0x80, zeros, and its length in bits.
+	lengthBytes = 8
+	maxPadding  = blockBytes + lengthBytes
+	// runBytes bounds one call of the assembly, which the scheduler cannot interrupt.
+	runBytes = 256 << 10
+)
+
+// messages is rows laid out ahead of the serial hashing. Each is a hole for the hex
+// of the link before it, then '#' and the text of each value that is not NULL, then
+// SHA1's padding to whole blocks.
+type messages struct {
+	hole    int
+	data    []byte
+	lengths []int // with the hole, without the padding
+}
+
+func paddedLength(length int) int { return (length + maxPadding) &^ (blockBytes - 1) }
+
+func (m *messages) reset(algorithm Algorithm) {
+	m.hole, m.data, m.lengths = algorithm.hexBytes(), m.data[:0], m.lengths[:0]
+}
+
+func (m *messages) add(g *group) {
+	start := len(m.data)
+	most := g.textBytes() + g.len()*(m.hole+len(g.texts)+maxPadding) + wideMove
+	data := slices.Grow(m.data, most)[:start+most]
+	for row := range g.len() {
+		end := putJoined(data, start+m.hole, g.texts, row)
+		length := end - start
+		*(*[blockBytes]byte)(data[end+1:]) = [blockBytes]byte{}
+		data[end] = 0x80
+		start += paddedLength(length)
+		binary.BigEndian.PutUint64(data[start-lengthBytes:], uint64(length)*8)
+		m.lengths = append(m.lengths, length)
+	}
+	m.data = data[:start]
+}
+
+// putJoined writes a row's part of CONCAT_WS at dst[at:] and returns where it ends.
+func putJoined(dst []byte, at int, texts []schema.Vector, row int) int {
+	for i := range texts {
+		text := &texts[i]
+		start := int(text.Offsets[row])
+		length := int(text.Offsets[row+1]) - start
+		if length == 0 && text.IsNull(row) {
+			continue
+		}
+		dst[at] = '#'
+		at++
+		if length <= wideMove && start+wideMove <= len(text.Data) {
+			moveWide(dst, at, text.Data, start)
+		} else {
+			copy(dst[at:], text.Data[start:start+length])
+		}
+		at += length
+	}
+	return at
+}
+
+// chain is the running hash over rows.
+type chain struct {
+	algorithm Algorithm
+	started   bool
+	link      [sha1.Size]byte
+	// linkMany, if not nil, does for a run of padded SHA1 messages what linkPortably does for one.
+	linkMany func(link *[sha1.Size]byte, data []byte, lengths []int)
+}
+
+// String returns the last link in hex, or nothing before the first row.
+func (c *chain) String() string {
+	if !c.started {
+		return ""
+	}
+	return hex.EncodeToString(c.link[:c.algorithm.hexBytes()/2])
+}
+
+func (c *chain) extend(m *messages) {
+	data, lengths := m.data, m.lengths
+	for len(lengths) > 0 {
+		rows, size := 0, 0
+		if c.started && c.algorithm == SHA1 && c.linkMany != nil {
+			rows, size = leadingRun(lengths)
+		}
+		if rows > 0 {
+			c.linkMany(&c.link, data[:size], lengths[:rows])
+		} else {
+			rows, size = 1, paddedLength(lengths[0])
+			c.linkPortably(data[:lengths[0]])
+		}
+		data, lengths = data[size:], lengths[rows:]
+	}
+}
+
+// leadingRun returns how many messages fit in runBytes, and their size.
+func leadingRun(lengths []int) (rows, size int) {
+	for i, length := range lengths {
+		if size+paddedLength(length) > runBytes {
+			return i, size
+		}
+		size += paddedLength(length)
+	}
+	return len(lengths), size
+}
+
+// linkPortably hashes one message, without its padding.
+func (c *chain) linkPortably(message []byte) {
+	if hole := c.algorithm.hexBytes(); c.started {
+		hex.Encode(message, c.link[:hole/2])
+	} else {
+		message, c.started = message[hole:], true
+	}
+	if c.algorithm == MD5 {
+		*(*[md5.Size]byte)(c.link[:]) = md5.Sum(message)
+	} else {
+		c.link = sha1.Sum(message)
+	}
+}

@@ -1,0 +1,81 @@
+// Package checksum proves that two places hold the same rows. The chain is the one
+// that a MySQL server computes with SHA1(CONCAT_WS('#', crc, ...)) over ordered rows;
+// the digest is a sum of row hashes over exact values, and ignores order.
+package checksum
+
+import (
+	"context"
+
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Result is the checksums of some rows.
+type Result struct {
+	Rows int64 `json:"rows"`
+	// Chain is lower-case hex. It is empty if there are no rows or it was skipped.
+	Chain  string `json:"chain,omitempty"`
+	Digest Digest `json:"digest"`
+}
+
+// Options say how Sum works.
+type Options struct {
+	// Workers is how many goroutines read and format rows.
+	Workers   int
+	Algorithm Algorithm
+	// SkipChain leaves out the chain, which is the serial part.
+	SkipChain bool
+	// Progress, if not nil, is told the number of rows in each finished batch.
+	Progress func(rows int)
+}
+
+// summand is what one batch adds to a Result.
+type summand struct {
+	rows     int
+	digest   Digest
+	messages messages
+}
+
+// Sum reads all rows and returns their count, chain and digest.
+func Sum(ctx context.Context, rows schema.Rows, o Options) (Result, error) {
+	var result Result
+	types := rows.Types()
+	links := chain{algorithm: o.Algorithm, linkMany: fastSHA1()}
+	produce := func(b *schema.Batch, out *summand) error {
+		out.rows = b.Len()
+		out.messages.reset(o.Algorithm)
+		if o.SkipChain {
+			out.digest = DigestOf(types, b)
+		} else {
+			out.digest = digestAndLayOut(types, b, &out.messages)
+		}
+		return nil
+	}
+	consume := func(out *summand) error {
+		links.extend(&out.messages)
+		result.Rows += int64(out.rows)
+		result.Digest = result.Digest.Add(out.digest)
+		if o.Progress != nil {
+			o.Progress(out.rows)
+		}
+		return nil
+	}
+	if err := parallel.Ordered(ctx, rows, o.Workers, produce, consume); err != nil {
+		return Result{}, err
+	}
+	result.Chain = links.String()
+	return result, nil
+}
+
+// digestAndLayOut formats each value once for both checksums, unless their texts differ.
+func digestAndLayOut(types []schema.Type, b *schema.Batch, out *messages) Digest {
+	g := newGroup(types, b)
+	defer g.release()
+	var sum Digest
+	for g.next() {
+		sum = sum.Add(g.digest())
+		g.useServerText()
+		out.add(g)
+	}
+	return sum
+}

@@ -1,0 +1,198 @@
+package parallel
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	// aheadBytes is how much input each worker may have waiting to be consumed.
+	aheadBytes = 4 << 20
+	// hugeBytes is the weight from which a batch is never worked on ahead of its turn.
+	hugeBytes = 32 << 20
+	// Results cost memory even where the values take none.
+	rowWeight, batchWeight = 32, 4096
+	// headResults may always wait in the part being consumed, so that it never stalls.
+	headResults = 3
+)
+
+var errStopped = errors.New("the consumer has stopped")
+
+// Ordered reads the parts of rows on up to workers goroutines, calls produce there for
+// each batch, and passes the results to consume in stream order on the calling
+// goroutine. Look-ahead is bounded. Results are recycled, so produce must reset out.
+// It returns the first error in stream order, once all its goroutines have ended.
+func Ordered[T any](ctx context.Context, rows schema.Rows, workers int,
+	produce func(b *schema.Batch, out *T) error, consume func(out *T) error,
+) error {
+	if workers <= 1 {
+		return inSequence(ctx, rows, produce, consume)
+	}
+	line := &pipeline[T]{parts: make([]partResults[T], rows.Parts()), room: workers * aheadBytes}
+	line.changed.L = &line.mutex
+	var producers sync.WaitGroup
+	defer producers.Wait()
+	defer line.stop()
+	for range min(workers, len(line.parts)) {
+		producers.Go(func() {
+			for part, ok := line.takePart(); ok; part, ok = line.takePart() {
+				line.endPart(part, rows.ReadPart(part, func(b *schema.Batch) error {
+					if err := ctx.Err(); err != nil {
+						return err
+					}
+					return line.add(part, b, produce)
+				}))
+			}
+		})
+	}
+	for {
+		next, err := line.next()
+		if next.value == nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := consume(next.value); err != nil {
+			return err
+		}
+		line.recycle(next)
+	}
+}
+
+func inSequence[T any](ctx context.Context, rows schema.Rows, produce func(*schema.Batch, *T) error, consume func(*T) error) error {
+	out := new(T)
+	return Each(ctx, 1, rows.Parts(), func(_, part int) error {
+		return rows.ReadPart(part, func(b *schema.Batch) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := produce(b, out); err != nil {
+				return err
+			}
+			return consume(out)
+		})
+	})
+}
+
+type result[T any] struct {
+	value  *T
+	weight int
+}
+
+type partResults[T any] struct {
+	waiting []result[T]
+	ended   bool
+	err     error
+}
+
+// pipeline is the state that the producers and the consumer of one Ordered share.
+type pipeline[T any] struct {
+	mutex   sync.Mutex
+	changed sync.Cond
+	parts   []partResults[T]
+	head    int // the part being consumed
+	taken   int // parts handed to producers
+	room    int // the weight that may still be produced ahead
+	free    []*T
+	failed  bool
+	stopped bool
+}
+
+func (p *pipeline[T]) takePart() (int, bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.taken++
+	return p.taken - 1, p.taken <= len(p.parts) && !p.failed && !p.stopped
+}
+
+func (p *pipeline[T]) endPart(part int, err error) {
+	p.update(func() {
+		p.parts[part].ended, p.parts[part].err = true, err
+		p.failed = p.failed || err != nil
+	})
+}
+
+func (p *pipeline[T]) add(part int, b *schema.Batch, produce func(*schema.Batch, *T) error) error {
+	weight := b.Size() + rowWeight*b.Len() + batchWeight
+	out := p.admit(part, weight)
+	if out == nil {
+		return errStopped
+	}
+	if err := produce(b, out); err != nil {
+		return err
+	}
+	p.update(func() { p.parts[part].waiting = append(p.parts[part].waiting, result[T]{out, weight}) })
+	return nil
+}
+
+// admit waits until there is room for a result and returns one to fill, or nil after stop.
+func (p *pipeline[T]) admit(part, weight int) *T {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for !p.stopped && !p.hasRoom(part, weight) {
+		p.changed.Wait()
+	}
+	if p.stopped {
+		return nil
+	}
+	p.room -= weight
+	if last := len(p.free) - 1; last >= 0 {
+		out := p.free[last]
+		p.free = p.free[:last]
+		return out
+	}
+	return new(T)
+}
+
+func (p *pipeline[T]) hasRoom(part, weight int) bool {
+	waiting := len(p.parts[part].waiting)
+	if weight >= hugeBytes {
+		return part == p.head && waiting == 0
+	}
+	return p.room > 0 || part == p.head && waiting < headResults
+}
+
+// next waits for the next result of the stream. There is none at its end or its first error.
+func (p *pipeline[T]) next() (result[T], error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for p.head < len(p.parts) {
+		switch part := &p.parts[p.head]; {
+		case len(part.waiting) > 0:
+			first := part.waiting[0]
+			part.waiting[0], part.waiting = result[T]{}, part.waiting[1:]
+			return first, nil
+		case part.err != nil:
+			return result[T]{}, part.err
+		case part.ended:
+			part.waiting = nil
+			p.head++
+			p.changed.Broadcast()
+		default:
+			p.changed.Wait()
+		}
+	}
+	return result[T]{}, nil
+}
+
+func (p *pipeline[T]) recycle(used result[T]) {
+	p.update(func() {
+		p.room += used.weight
+		if used.weight < hugeBytes {
+			p.free = append(p.free, used.value)
+		}
+	})
+}
+
+func (p *pipeline[T]) stop() { p.update(func() { p.stopped = true }) }
+
+func (p *pipeline[T]) update(change func()) {
+	p.mutex.Lock()
+	change()
+	p.mutex.Unlock()
+	p.changed.Broadcast()
+}
