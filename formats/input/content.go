@@ -1,0 +1,234 @@
+package input
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pbxtload/pbxtload/formats"
+)
+
+// content is a formats.Input: an origin with its compression undone.
+type content struct {
+	name     string
+	origin   origin
+	progress atomic.Int64
+
+	mutex sync.Mutex
+	// spool is a copy of the content that stays until close: of a pipe, or of a
+	// zip archive that is itself compressed.
+	spool    formats.RandomReader
+	spoolErr error
+}
+
+func newContent(name string, from origin) *content { return &content{name: name, origin: from} }
+
+// File returns the content of one file or named pipe.
+func File(path string) (formats.Input, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, &formats.Error{Input: path, Reason: "this is a folder, where a file is needed"}
+	}
+	return newContent(path, fileOrigin(path, info)), nil
+}
+
+// Bytes returns an input held in memory. Compression is undone as for a file.
+func Bytes(name string, content []byte) formats.Input { return newContent(name, memory(content)) }
+
+// Head returns up to n first bytes of the content, without using up a pipe. With an
+// error it returns the bytes before it.
+func Head(in formats.Input, n int) ([]byte, error) {
+	if c, ok := in.(*content); ok {
+		return c.head(n)
+	}
+	if !in.Rereadable() {
+		copied, err := in.OpenRandom()
+		if err != nil {
+			return nil, err
+		}
+		defer copied.Close()
+		return readHead(wholeOf(copied), n)
+	}
+	r, err := in.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return readHead(r, n)
+}
+
+func readHead(r io.Reader, n int) ([]byte, error) { return io.ReadAll(io.LimitReader(r, int64(n))) }
+
+func (c *content) head(n int) ([]byte, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.spool != nil {
+		return readHead(wholeOf(c.spool), n)
+	}
+	open := c.origin.open
+	if p, ok := c.origin.(*pipe); ok {
+		open = p.peek
+	}
+	raw, err := open()
+	if err != nil {
+		return nil, c.named(err)
+	}
+	defer raw.Close()
+	plain, _ := decompress(c.name, raw)
+	return readHead(plain, n)
+}
+
+func (c *content) named(err error) error {
+	if errors.Is(err, errUsedUp) {
+		return fmt.Errorf("%s: %w", c.name, err)
+	}
+	return err
+}
+
+func (c *content) Name() string { return c.name }
+
+func (c *content) Rereadable() bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	_, once := c.origin.(*pipe)
+	return !once || c.spool != nil
+}
+
+func (c *content) Open() (io.ReadCloser, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.spool != nil {
+		return wholeOf(c.spool), nil
+	}
+	return c.openOrigin()
+}
+
+func (c *content) openOrigin() (io.ReadCloser, error) {
+	if c.spoolErr != nil {
+		return nil, c.spoolErr
+	}
+	raw, err := c.origin.open()
+	if err != nil {
+		return nil, c.named(err)
+	}
+	var position int64
+	plain, compressed := decompress(c.name, readFunc(func(into []byte) (int, error) {
+		n, err := raw.Read(into)
+		position += int64(n)
+		c.progress.Store(position)
+		return n, err
+	}))
+	if _, inZip := c.origin.(*member); compressed || inZip {
+		return readAhead(plain, raw), nil
+	}
+	return readCloser{plain, raw.Close}, nil
+}
+
+func (c *content) OpenRandom() (formats.RandomReader, error) {
+	r, err := c.openRandom(false)
+	if err != nil {
+		return nil, err
+	}
+	return meteredReader{r, &c.progress}, nil
+}
+
+// openRandom copies the content if it must. The copy goes with the reader, unless
+// keep is set or it cannot be made again.
+func (c *content) openRandom(keep bool) (formats.RandomReader, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.spool != nil {
+		return wholeOf(c.spool), nil
+	}
+	if direct, ok := c.origin.(seekable); ok {
+		r, err := direct.openRandom()
+		if err != nil {
+			return nil, err
+		}
+		if _, compressed := decompress(c.name, wholeOf(r)); !compressed {
+			return r, nil
+		}
+		r.Close()
+	}
+	copied, err := c.copyToDisk()
+	if _, once := c.origin.(*pipe); !once && !keep {
+		return copied, err
+	}
+	if c.spool, c.spoolErr = copied, err; err != nil {
+		return nil, err
+	}
+	return wholeOf(copied), nil
+}
+
+func (c *content) copyToDisk() (formats.RandomReader, error) {
+	spool, err := createSpool()
+	if err != nil {
+		return nil, fmt.Errorf("%s needs a temporary copy: %w", c.name, err)
+	}
+	r, err := c.openOrigin()
+	if err != nil {
+		spool.Close()
+		return nil, err
+	}
+	defer r.Close()
+	// Hiding the file's ReadFrom makes the copy use this larger buffer.
+	size, err := io.CopyBuffer(struct{ io.Writer }{spool}, r, make([]byte, bufferBytes))
+	if err != nil {
+		spool.Close()
+		return nil, err
+	}
+	return sizedFile{spool, size}, nil
+}
+
+// createSpool makes a file that the OS removes when it is closed or the process dies.
+func createSpool() (*os.File, error) {
+	const windowsDeleteOnClose = 0x04000000
+	name := filepath.Join(os.TempDir(), "pbxtload-"+rand.Text())
+	flags := os.O_RDWR | os.O_CREATE | os.O_EXCL
+	if runtime.GOOS == "windows" {
+		return os.OpenFile(name, flags|windowsDeleteOnClose, 0o600)
+	}
+	spool, err := os.OpenFile(name, flags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(name); err != nil {
+		spool.Close()
+		return nil, err
+	}
+	return spool, nil
+}
+
+func (c *content) close() error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	var err error
+	if p, ok := c.origin.(*pipe); ok {
+		err = p.close()
+	}
+	if c.spool != nil {
+		err = errors.Join(err, c.spool.Close())
+		c.spool = nil
+	}
+	return err
+}
+
+type meteredReader struct {
+	formats.RandomReader
+	progress *atomic.Int64
+}
+
+func (m meteredReader) ReadAt(into []byte, offset int64) (int, error) {
+	n, err := m.RandomReader.ReadAt(into, offset)
+	m.progress.Add(int64(n))
+	return n, err
+}

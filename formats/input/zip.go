@@ -1,0 +1,193 @@
+package input
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/flate"
+
+	"github.com/pbxtload/pbxtload/formats"
+)
+
+const (
+	zipMagic    = "PK\x03\x04"
+	zipEndMagic = "PK\x05\x06"
+)
+
+// zipMethods are the compression methods of members, by their number.
+var zipMethods = map[uint16]func(*bufio.Reader) (io.Reader, error){
+	zip.Store:   func(r *bufio.Reader) (io.Reader, error) { return r, nil },
+	zip.Deflate: func(r *bufio.Reader) (io.Reader, error) { return flate.NewReader(r), nil },
+	12:          bzip2Codec.open,
+	93:          zstdCodec.open,
+	95:          xzCodec.open,
+}
+
+func isZip(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(zipMagic)) || bytes.HasPrefix(head, []byte(zipEndMagic))
+}
+
+// addMembers adds the files of a zip archive in name order, as if it were a folder.
+func (s *Set) addMembers(archive *content, folder, below string, depth int) error {
+	if depth == maxLayers {
+		return tooDeep(archive.name)
+	}
+	members, err := listMembers(archive)
+	if err != nil {
+		return err
+	}
+	for _, m := range members {
+		if err := s.add(newContent(m.name(), m), folder, path.Join(below, m.path), depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func listMembers(archive *content) ([]*member, error) {
+	r, err := archive.openRandom(true)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	members, err := readDirectory(archive, r)
+	var failure *fs.PathError
+	if err != nil && !isBadInput(err) && !errors.As(err, &failure) {
+		return nil, explain(archive.name, "zip", err)
+	}
+	members = slices.DeleteFunc(members, func(m *member) bool {
+		return m.header.FileInfo().IsDir() || slices.ContainsFunc(strings.Split(m.path, "/"), isLeftOut)
+	})
+	slices.SortStableFunc(members, func(a, b *member) int {
+		return slices.Compare(strings.Split(a.path, "/"), strings.Split(b.path, "/"))
+	})
+	return members, err
+}
+
+func readDirectory(archive *content, r formats.RandomReader) ([]*member, error) {
+	if err := checkZipEnd(r); err != nil {
+		return nil, err
+	}
+	directory, err := zip.NewReader(r, r.Size())
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is ever used as a path
+		return nil, err
+	}
+	members := make([]*member, len(directory.File))
+	for i, f := range directory.File {
+		if f.Name == "[Content_Types].xml" || f.Name == "META-INF/manifest.xml" {
+			return nil, unsupported(archive.name, "an Excel workbook (xlsx) or another office document", saveAsCSV)
+		}
+		offset, err := f.DataOffset()
+		if err != nil {
+			return nil, err
+		}
+		name := path.Clean("/" + strings.ReplaceAll(f.Name, `\`, "/"))[1:]
+		members[i] = &member{archive: archive, path: name, header: f.FileHeader, offset: offset}
+	}
+	return members, checkZipLayout(r, members)
+}
+
+// checkZipEnd requires the record that ends an archive, and only padding after it.
+func checkZipEnd(r formats.RandomReader) error {
+	const recordBytes, maxCommentBytes = 22, 1<<16 - 1
+	tail := make([]byte, min(r.Size(), recordBytes+maxCommentBytes))
+	if n, err := r.ReadAt(tail, r.Size()-int64(len(tail))); n < len(tail) {
+		return err
+	}
+	start := bytes.LastIndex(tail, []byte(zipEndMagic))
+	if start < 0 || start+recordBytes > len(tail) {
+		return io.ErrUnexpectedEOF
+	}
+	end := start + recordBytes + int(binary.LittleEndian.Uint16(tail[start+recordBytes-2:]))
+	if end > len(tail) {
+		return io.ErrUnexpectedEOF
+	}
+	if len(bytes.TrimRight(tail[end:], "\x00")) > 0 {
+		return errTrailing
+	}
+	return nil
+}
+
+// checkZipLayout refuses members that overlap, and a directory that lacks the file's
+// first member: of two archives joined end to end, only the last would be read.
+func checkZipLayout(r formats.RandomReader, members []*member) error {
+	var first [30]byte
+	if n, _ := r.ReadAt(first[:], 0); n < len(first) && len(members) == 0 {
+		return nil
+	}
+	slices.SortFunc(members, func(a, b *member) int { return int(a.offset - b.offset) })
+	end := int64(len(first)) + int64(binary.LittleEndian.Uint16(first[26:])) + int64(binary.LittleEndian.Uint16(first[28:]))
+	if string(first[:4]) == zipMagic && (len(members) == 0 || members[0].offset != end) {
+		return errors.New("its directory lacks its first member")
+	}
+	for _, m := range members {
+		if m.offset < end || m.header.CompressedSize64 > uint64(r.Size()) {
+			return errors.New("its members overlap")
+		}
+		end = m.offset + int64(m.header.CompressedSize64)
+	}
+	return nil
+}
+
+// member is a file in a zip archive. It opens the archive anew each time, so that
+// it holds no descriptor meanwhile.
+type member struct {
+	archive *content
+	path    string
+	header  zip.FileHeader
+	offset  int64
+}
+
+// name keeps control characters, which anyone can put in an archive, off the terminal.
+func (m *member) name() string {
+	quoted := fmt.Sprintf("%q", m.path)
+	return m.archive.name + "/" + quoted[1:len(quoted)-1]
+}
+
+func (m *member) size() int64 { return int64(m.header.UncompressedSize64) }
+
+func (m *member) open() (io.ReadCloser, error) {
+	const encryptedFlag = 1
+	if m.header.Flags&encryptedFlag != 0 {
+		return nil, unsupported(m.name(), "an encrypted zip member", unpackFirst)
+	}
+	inflate := zipMethods[m.header.Method]
+	if inflate == nil {
+		return nil, unsupported(m.name(), fmt.Sprintf("a zip member compressed by method %d", m.header.Method), unpackFirst)
+	}
+	r, err := m.archive.openRandom(true)
+	if err != nil {
+		return nil, err
+	}
+	checked := &codec{"zip", func(source *bufio.Reader) (io.Reader, error) {
+		plain, err := inflate(source)
+		return m.verify(plain), err
+	}}
+	source := io.NewSectionReader(r, m.offset, int64(m.header.CompressedSize64))
+	return readCloser{&decoder{input: m.name(), codec: checked, source: source}, r.Close}, nil
+}
+
+// verify compares what plain gives with the directory's size and checksum.
+func (m *member) verify(plain io.Reader) io.Reader {
+	var size uint64
+	var crc uint32
+	return readFunc(func(into []byte) (int, error) {
+		n, err := plain.Read(into)
+		size, crc = size+uint64(n), crc32.Update(crc, crc32.IEEETable, into[:n])
+		want := m.header.UncompressedSize64
+		if size > want || errors.Is(err, io.EOF) && (size < want || crc != m.header.CRC32) {
+			err = errors.New("a member's checksum or size is wrong")
+		}
+		return n, err
+	})
+}
