@@ -1,0 +1,136 @@
+package value
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Fields appends a column of texts: value i is data[starts[i]:ends[i]], or NULL if
+// starts[i] > ends[i]. It stops at the first problem, and returns how many values
+// came before it. An adjusted value is appended, but not counted.
+func (p *Parser) Fields(v *schema.Vector, data []byte, starts, ends []uint32) (int, *Problem) {
+	for i := 0; ; i++ {
+		switch {
+		case p.typ.IsInteger():
+			i += p.quickIntegers(v, data, starts[i:], ends[i:])
+		case p.inWords:
+			i += p.quickWords(v, data, starts[i:], ends[i:])
+		case p.strings.isString && p.typ.Kind != schema.Binary:
+			i += p.quickStrings(v, data, starts[i:], ends[i:])
+		}
+		if i == len(starts) {
+			return i, nil
+		}
+		if starts[i] > ends[i] {
+			v.AppendNull()
+		} else if problem := p.Text(v, data[starts[i]:ends[i]]); problem != nil {
+			return i, problem
+		}
+	}
+}
+
+// The quick functions append fields up to the first unusual one, and return how many.
+
+func (p *Parser) quickWords(v *schema.Vector, data []byte, starts, ends []uint32) int {
+	before := len(v.Ints)
+	v.Ints = slices.Grow(v.Ints, len(starts))
+	words, ends := v.Ints[before:][:len(starts)], ends[:len(starts)]
+	i := 0
+	for ok := true; i < len(starts); i++ {
+		if starts[i] > ends[i] {
+			words[i] = 0
+			v.MarkNull(before + i)
+		} else if words[i], ok = p.quick(p, data[starts[i]:ends[i]]); !ok {
+			break
+		}
+	}
+	v.Ints = v.Ints[:before+i]
+	return i
+}
+
+// quickIntegers is quickWords with short positive numbers read in place, from the eight bytes that end with them.
+func (p *Parser) quickIntegers(v *schema.Vector, data []byte, starts, ends []uint32) int {
+	before := len(v.Ints)
+	v.Ints = slices.Grow(v.Ints, len(starts))
+	words, ends := v.Ints[before:][:len(starts)], ends[:len(starts)]
+	i, most := 0, p.most
+	for ok := true; i < len(starts); i++ {
+		start, end := int(starts[i]), int(ends[i])
+		if uint(end-start-1) < 8 && end >= 8 {
+			foreign := (64 - 8*(end-start)) & 63
+			digits := (binary.LittleEndian.Uint64(data[end-8:end]) ^ asciiZeros) >> foreign << foreign
+			if number := eightDigits(digits); nonDigits(digits) == 0 && number <= most {
+				words[i] = int64(number)
+				continue
+			}
+		}
+		if start > end {
+			words[i] = 0
+			v.MarkNull(before + i)
+		} else if words[i], ok = p.quickInteger(data[start:end]); !ok {
+			break
+		}
+	}
+	v.Ints = v.Ints[:before+i]
+	return i
+}
+
+// quickStrings moves short strings as 32 bytes, which costs less than finding how many to move.
+func (p *Parser) quickStrings(v *schema.Vector, data []byte, starts, ends []uint32) int {
+	const step = 32
+	limits, isText, isChar := &p.strings, p.typ.IsText(), p.typ.Kind == schema.Char
+	if isText && !limits.holdsASCII {
+		return 0
+	}
+	before := v.Len()
+	v.Offsets = slices.Grow(v.Offsets, len(starts))
+	offsets, ends := v.Offsets[before+1:][:len(starts)], ends[:len(starts)]
+	out, at, i := v.Data[:cap(v.Data)], len(v.Data), 0
+	for ; i < len(starts); i++ {
+		start, end := int(starts[i]), int(ends[i])
+		if start > end {
+			v.MarkNull(before + i)
+			offsets[i] = uint32(at)
+			continue
+		}
+		size := end - start
+		if size > limits.asciiBytes || isChar && size > 0 && data[end-1] == ' ' {
+			break
+		}
+		if at+size+step > len(out) {
+			out = slices.Grow(out[:at], size+step)
+			out = out[:cap(out)]
+		}
+		seen := uint64(highBits)
+		if size <= step && start+step <= len(data) {
+			seen = move32((*[step]byte)(out[at:]), (*[step]byte)(data[start:]))
+		} else {
+			copy(out[at:], data[start:end])
+		}
+		if seen&highBits != 0 && isText && !p.isPlain(data[start:end]) {
+			break
+		}
+		at += size
+		offsets[i] = uint32(at)
+	}
+	v.Data, v.Offsets = out[:at], v.Offsets[:before+1+i]
+	return i
+}
+
+// isPlain reports whether text of at most asciiBytes is certain to be stored as it is.
+func (p *Parser) isPlain(text []byte) bool {
+	if p.strings.holdsAll {
+		return p.strings.holds(text)
+	}
+	return IsASCII(text)
+}
+
+// move32 copies 32 bytes and returns the OR of their words.
+func move32(dst, src *[32]byte) uint64 {
+	*(*[16]byte)(dst[:]) = *(*[16]byte)(src[:])
+	*(*[16]byte)(dst[16:]) = *(*[16]byte)(src[16:])
+	return binary.LittleEndian.Uint64(src[:]) | binary.LittleEndian.Uint64(src[8:]) |
+		binary.LittleEndian.Uint64(src[16:]) | binary.LittleEndian.Uint64(src[24:])
+}
