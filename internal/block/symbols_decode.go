@@ -1,0 +1,140 @@
+package block
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// symbolReader is a stored symbol table, set up cheaply enough for one lookup.
+// Codes are in order of length, so a symbol's place follows from its length.
+type symbolReader struct {
+	lengths [256 + 8]uint8           // by code; 0 for the escape and for unused codes
+	bases   [maxSymbolLength + 1]int // by length: a symbol starts at base + code*length
+	texts   memory
+}
+
+func (r *symbolReader) read(c *cursor) {
+	code, size := 0, 0
+	for i, count := range c.take(maxSymbolLength) {
+		length, end := i+1, code+int(count)
+		if end > maxSymbols {
+			c.failed = true
+			return
+		}
+		for at := code; at < end; at += 8 {
+			binary.LittleEndian.PutUint64(r.lengths[at:], uint64(length)*0x0101010101010101)
+		}
+		r.bases[length] = size - code*length
+		code, size = end, size+int(count)*length
+	}
+	binary.LittleEndian.PutUint64(r.lengths[code:], 0)
+	r.texts = memoryOf(c.take(size))
+}
+
+// text returns a word that starts with a code's symbol.
+func (r *symbolReader) text(code byte) uint64 {
+	length := int(r.lengths[code])
+	return r.texts.load(r.bases[length] + int(code)*length)
+}
+
+// appendFromSymbols appends a range of the data that appendSymbols was given.
+func appendFromSymbols(dst []byte, from, to int, body []byte) (out []byte, ok bool) {
+	c := cursor{rest: body}
+	var r symbolReader
+	var p pages
+	r.read(&c)
+	if p.read(&c, to); c.failed || p.size > maxSymbolLength*len(p.data) {
+		return nil, false
+	}
+	at := len(dst)
+	dst = slices.Grow(dst, to-from+slack)[:at+to-from]
+	if from == 0 && to == p.size {
+		return dst, r.decodeAll(dst[at:], &p)
+	}
+	for from < to {
+		page, start, end := p.holding(from)
+		size := min(to, end) - from
+		if !r.decodePart(dst[at:at+size], page, from-start) {
+			return nil, false
+		}
+		at, from = at+size, end
+	}
+	return dst, true
+}
+
+// decodePart fills dst, which has slack, with what follows the first skip bytes
+// of a page.
+func (r *symbolReader) decodePart(dst, page []byte, skip int) bool {
+	i, at := 0, -skip
+	// Pass over four codes at a time while none is an escape or reaches the value.
+	for ; i+4 <= len(page); i += 4 {
+		four := page[i : i+4 : i+4]
+		next := at + int(r.lengths[four[0]]+r.lengths[four[1]]+r.lengths[four[2]]+r.lengths[four[3]])
+		inverted := ^binary.LittleEndian.Uint32(four)
+		if next > 0 {
+			break
+		}
+		if (inverted-0x01010101)&^inverted&0x80808080 != 0 {
+			for ; page[i] != escape; i++ {
+				at += int(r.lengths[page[i]])
+			}
+			if at == 0 {
+				break
+			}
+			at, i = at+1, i+2-4
+			continue
+		}
+		at = next
+	}
+	for out := memoryOf(dst); at < len(dst); i++ {
+		if i >= len(page) {
+			return false
+		}
+		text, length := r.text(page[i]), int(r.lengths[page[i]])
+		if length == 0 {
+			if i++; i == len(page) || page[i-1] != escape {
+				return false
+			}
+			text, length = uint64(page[i]), 1
+		}
+		out.store(max(at, 0), text>>(8*max(-at, 0)))
+		at += length
+	}
+	return true
+}
+
+// decodeAll fills dst, which has slack, from all the pages.
+func (r *symbolReader) decodeAll(dst []byte, p *pages) bool {
+	var texts [256]uint64
+	for code := range texts {
+		texts[code] = r.text(byte(code))
+	}
+	for at := 0; at < len(dst); {
+		page, _, end := p.holding(at)
+		if !decodePage(dst[at:end], page, &texts, &r.lengths) {
+			return false
+		}
+		at = end
+	}
+	return true
+}
+
+func decodePage(dst, page []byte, texts *[256]uint64, lengths *[256 + 8]uint8) bool {
+	out, at := memoryOf(dst), 0
+	for i := 0; i < len(page); i++ {
+		if at >= len(dst) {
+			return false
+		}
+		code := page[i]
+		text, length := texts[code], int(lengths[code])
+		if length == 0 {
+			if i++; i >= len(page) || code != escape {
+				return false
+			}
+			text, length = uint64(page[i]), 1
+		}
+		out.store(at, text)
+		at += length
+	}
+	return at >= len(dst)
+}
