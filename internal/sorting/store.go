@@ -1,0 +1,107 @@
+package sorting
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+)
+
+// File is a scratch file. Close also removes it.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+}
+
+// store keeps encoded blocks: in memory while there is room, then in a file per worker.
+type store struct {
+	spill func() (File, error)
+	room  atomic.Int64
+	files []spillFile
+}
+
+type spillFile struct {
+	file File
+	size int64
+}
+
+// extent is consecutive blocks, either in data or at an offset of a file.
+type extent struct {
+	data   []byte
+	file   File
+	offset int64
+}
+
+func newStore(spill func() (File, error), workers int, room int64) *store {
+	if spill == nil {
+		spill = createTemporary
+	}
+	s := &store{spill: spill, files: make([]spillFile, workers)}
+	s.room.Store(room)
+	return s
+}
+
+// put stores a copy of data as e.
+func (s *store) put(e *extent, worker int, data []byte) error {
+	if s.room.Add(-int64(len(data))) >= 0 {
+		e.data = bytes.Clone(data)
+		return nil
+	}
+	f := &s.files[worker]
+	if f.file == nil {
+		file, err := s.spill()
+		if err != nil {
+			return fmt.Errorf("creating a scratch file for sorting: %w", err)
+		}
+		f.file = file
+	}
+	if _, err := f.file.WriteAt(data, f.size); err != nil {
+		return fmt.Errorf("writing a scratch file for sorting: %w", err)
+	}
+	e.file, e.offset = f.file, f.size
+	f.size += int64(len(data))
+	return nil
+}
+
+func (s *store) close() error {
+	var err error
+	for _, f := range s.files {
+		if f.file != nil {
+			err = errors.Join(err, f.file.Close())
+		}
+	}
+	s.files = nil
+	return err
+}
+
+// read returns some bytes of the extent, by way of buffer if they are in a file.
+func (e *extent) read(buffer *[]byte, from, to int) ([]byte, error) {
+	if e.file == nil {
+		return e.data[from:to], nil
+	}
+	*buffer = resize(*buffer, to-from)
+	if n, err := e.file.ReadAt(*buffer, e.offset+int64(from)); n < to-from {
+		return nil, fmt.Errorf("reading a scratch file for sorting: %w", err)
+	}
+	return *buffer, nil
+}
+
+// createTemporary unlinks the file at once where the system allows that, so that
+// a killed process leaves nothing behind.
+func createTemporary() (File, error) {
+	file, err := os.CreateTemp("", "pbxtload-sort-*")
+	if err != nil {
+		return nil, err
+	}
+	if os.Remove(file.Name()) == nil {
+		return file, nil
+	}
+	return removedOnClose{file}, nil
+}
+
+type removedOnClose struct{ *os.File }
+
+func (f removedOnClose) Close() error { return errors.Join(f.File.Close(), os.Remove(f.Name())) }
