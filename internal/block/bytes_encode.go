@@ -55,6 +55,8 @@ type stringKey struct {
 	length, start uint32
 }
 
+func (k *stringKey) in(data []byte) []byte { return data[k.start : k.start+k.length] }
+
 // keyMasks has, for each length, the bits of a key's two words that it covers.
 var keyMasks = func() (masks [slack + 1][2]uint64) {
 	for length := range masks {
@@ -91,57 +93,89 @@ func collectStrings(values byteStrings, s *scratch) bool {
 	if saved <= 64+min(n*codeFrame(entries).width, 24*countRuns(s.stringCodes)) {
 		return false
 	}
-	s.strings.Reset(false)
-	s.strings.Data = slices.Grow(s.strings.Data, distinctSize)
-	for _, key := range s.stringKeys {
-		s.strings.AppendBytes(values.data[key.start : key.start+key.length])
-	}
+	copyEntries(values.data, distinctSize, s)
 	return true
 }
 
 // assignCodes fills s.stringKeys and s.stringCodes. With probe set it gives up
 // if the first values hardly repeat.
 func assignCodes(values byteStrings, probe bool, s *scratch) bool {
-	n, data, in := values.count(), values.data, memoryOf(values.data)
+	n := values.count()
 	slots, shift := s.emptySlots(n)
-	codes, keys, count := sized(&s.stringCodes, n), sized(&s.stringKeys, n), 0
-	start := values.offsets[0]
-	for i, end := range values.offsets[1:] {
+	codes, keys := sized(&s.stringCodes, n), sized(&s.stringKeys, n)
+	head := min(n, probeSize)
+	fillKeys(keys[:head], codes, values.offsets, values.data, shift)
+	count := numberKeys(keys[:head], 0, 0, codes, slots, values.data)
+	if probe && count > probeDistinct {
+		return false
+	}
+	fillKeys(keys[head:], codes[head:], values.offsets[head:], values.data, shift)
+	s.stringKeys = keys[:numberKeys(keys, head, count, codes, slots, values.data)]
+	return true
+}
+
+// fillKeys finds each value's key, and the slot to look for it in.
+func fillKeys(keys []stringKey, slots []int64, offsets []uint32, data []byte, shift int) {
+	in, starts, ends := memoryOf(data), offsets[:len(keys)], offsets[1:][:len(keys)]
+	slots = slots[:len(keys)]
+	for i, start := range starts {
 		var low, high uint64
-		length := end - start
+		length := ends[i] - start
 		if length <= slack && int(start)+slack <= len(data) {
 			low, high = in.load(int(start))&keyMasks[length][0], in.load(int(start)+8)&keyMasks[length][1]
 		} else {
-			low, high = slowKey(data[start:end])
+			low, high = slowKey(data[start:ends[i]])
 		}
+		key := &keys[i]
+		key.low, key.high, key.length, key.start = low, high, length, start
 		upper, lower := bits.Mul64(low^goldenRatio, high^goldenRatio>>1)
-		slot := int((upper ^ lower) * goldenRatio >> (shift & 63))
-		for ; slots[slot] != 0; slot = (slot + 1) & (len(slots) - 1) {
-			key := &keys[slots[slot]-1]
-			if (key.low^low)|(key.high^high)|uint64(key.length^length) == 0 &&
-				(length <= slack || bytes.Equal(data[key.start:key.start+length], data[start:end])) {
+		slots[i] = int64((upper ^ lower) * goldenRatio >> (shift & 63))
+	}
+}
+
+// numberKeys turns the slots in codes into codes, from the given position on. It
+// moves each new key up behind the count found so far, and returns the new count.
+func numberKeys(keys []stringKey, from, count int, codes []int64, slots []uint16, data []byte) int {
+	for i := from; i < len(keys); i++ {
+		// Whether a value is new is too hard to predict for a branch. So each is
+		// put in the next free place, where a free slot finds it.
+		key := keys[i]
+		keys[count] = key
+		for slot := int(codes[i]); ; slot = (slot + 1) & (len(slots) - 1) {
+			code, fresh := codeIn(slots[slot], count)
+			found := &keys[code]
+			if (found.low^key.low)|(found.high^key.high)|uint64(found.length^key.length) == 0 &&
+				(key.length <= slack || fresh == 1 || bytes.Equal(found.in(data), key.in(data))) {
+				slots[slot], codes[i], count = uint16(code+1), int64(code), count+fresh
 				break
 			}
 		}
-		if slots[slot] == 0 {
-			if count == probeDistinct && i < probeSize && probe {
-				return false
-			}
-			keys[count] = stringKey{low, high, length, start}
-			count++
-			slots[slot] = uint16(count)
-		}
-		codes[i], start = int64(slots[slot]-1), end
 	}
-	s.stringKeys = keys[:count]
-	return true
+	return count
+}
+
+// copyEntries fills s.strings with the values of s.stringKeys, which take size bytes.
+func copyEntries(data []byte, size int, s *scratch) {
+	s.strings.Data = slices.Grow(s.strings.Data[:0], size+slack)[:size]
+	offsets, out, at := sized(&s.strings.Offsets, len(s.stringKeys)+1), memoryOf(s.strings.Data), 0
+	offsets[0] = 0
+	for i := range s.stringKeys {
+		key := &s.stringKeys[i]
+		out.store(at, key.low)
+		out.store(at+8, key.high)
+		if key.length > slack {
+			copy(s.strings.Data[at:], key.in(data))
+		}
+		at += int(key.length)
+		offsets[i+1] = uint32(at)
+	}
 }
 
 // appendStringDictionary appends what collectStrings found.
 func appendStringDictionary(dst []byte, l *learner, s *scratch) []byte {
 	dst = appendCount(dst, s.strings.Len())
 	header := len(dst)
-	dst, codesID := appendWords(extend(dst, 4), s.stringCodes, s)
+	dst, codesID := appendWords(extend(dst, 4), s.stringCodes, dense, s)
 	codesSize := len(dst) - header - 4
 	dst, entriesID := appendStrings(dst, byteStrings{s.strings.Offsets, s.strings.Data}, l, s)
 	dst[header], dst[header+1] = byte(codesID), byte(entriesID)

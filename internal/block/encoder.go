@@ -70,7 +70,7 @@ func (e *Encoder) appendWordColumn(dst []byte, words []int64, nulls nullMap, s *
 	if e.effort == Light {
 		return appendTight(dst, words), wordsPacked
 	}
-	return appendWords(dst, words, s)
+	return appendWords(dst, words, sparse, s)
 }
 
 func (e *Encoder) appendBytesColumn(dst []byte, column int, values byteStrings, nulls nullMap, s *scratch) ([]byte, codec) {

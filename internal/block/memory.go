@@ -24,7 +24,7 @@ type scratch struct {
 	codes, entries     []int64 // of sentinels and word dictionaries
 	pageEnds           []int64
 
-	slots       [2 * MaxRows]uint16 // a dictionary's hash table: code + 1, or 0 if free
+	slots       [4 * MaxRows]uint16 // a dictionary's hash table: code + 1, or 0 if free
 	stringKeys  []stringKey
 	stringCodes []int64
 	strings     schema.Vector // a string dictionary's entries

@@ -24,9 +24,11 @@ func spanOf(words []int64) span {
 	}
 	first := words[0]
 	least, most, differing := first, first, int64(0)
-	for _, word := range words {
-		least, most = min(least, word), max(most, word)
-		differing |= word ^ first
+	// In pairs, since each comparison waits on the last. An odd count skips the first.
+	for i := 1 + len(words)&1; i < len(words); i += 2 {
+		a, b := words[i-1], words[i]
+		least, most = min(least, min(a, b)), max(most, max(a, b))
+		differing |= (a ^ first) | (b ^ first)
 	}
 	return span{least, most, uint64(differing)}
 }
@@ -41,31 +43,55 @@ func (s span) frame() frame {
 // size returns about how many bytes n words take.
 func (f frame) size(n int) int { return 3 + bits.Len64(uint64(f.base))/7 + (n*f.width+7)/8 }
 
+// quadWidth is the most bits at which four numbers fit one load or store.
+const quadWidth = 14
+
 // appendPacked appends words, all of which the frame must cover.
 func appendPacked(dst []byte, words []int64, f frame) []byte {
 	dst = binary.AppendVarint(append(dst, byte(f.width), byte(f.shift)), f.base)
-	at, size := len(dst), (len(words)*f.width+7)/8
-	dst = slices.Grow(dst, size+slack)[:at+size]
-	out := memoryOf(dst)
-	switch f.width {
-	case 0:
-	case 64:
+	start, size := len(dst), (len(words)*f.width+7)/8
+	dst = slices.Grow(dst, size+slack)[:start+size]
+	switch out := dst[start:]; {
+	case f.width == 0:
+	case f.width == 64:
 		for i, word := range words {
-			out.store(at+8*i, uint64(word-f.base)>>(f.shift&63))
+			binary.LittleEndian.PutUint64(out[8*i:], uint64(word-f.base)>>f.shift)
 		}
+	case f.width <= quadWidth && f.shift == 0 && len(words) >= 8:
+		whole := len(words) &^ 7
+		packNarrow(memoryOf(out), words[:whole], f.base, f.width)
+		pack(memoryOf(out[whole/8*f.width:]), words[whole:], f)
 	default:
-		var pending uint64
-		filled := 0
-		for _, word := range words {
-			pending |= uint64(word-f.base) >> (f.shift & 63) << (filled & 63)
-			filled += f.width
-			out.store(at, pending)
-			at += filled >> 3
-			pending >>= filled & 56
-			filled &= 7
-		}
+		pack(memoryOf(out), words, f)
 	}
 	return dst
+}
+
+func pack(out memory, words []int64, f frame) {
+	var pending uint64
+	at, filled := 0, 0
+	for _, word := range words {
+		pending |= uint64(word-f.base) >> (f.shift & 63) << (filled & 63)
+		filled += f.width
+		out.store(at, pending)
+		at += filled >> 3
+		pending >>= filled & 56
+		filled &= 7
+	}
+}
+
+// packNarrow takes eight words at a time, which fill exactly width bytes.
+func packNarrow(out memory, words []int64, base int64, width int) {
+	width &= 63
+	bases := ((base<<width+base)<<width+base)<<width + base
+	// The second four start in the middle of a byte if the width is odd.
+	half, nibble := width>>1, int64(1)<<(4*(width&1))
+	for at := 0; len(words) >= 8; words, at = words[8:], at+width {
+		first := ((words[3]<<width+words[2])<<width+words[1])<<width + words[0] - bases
+		second := ((words[7]<<width+words[6])<<width+words[5])<<width + words[4] - bases
+		out.store(at, uint64(first))
+		out.store(at+half, uint64(second*nibble|first>>(8*half&63)))
+	}
 }
 
 // appendTight appends words in their narrowest frame.
@@ -96,10 +122,23 @@ func (p *packed) at(i int) int64 {
 // sum adds up the words from position from up to, but not including, to.
 func (p *packed) sum(from, to int) int64 {
 	in, width, mask, total := p.bits, p.width, lowBits(p.width), uint64(0)
-	for bit, end := from*width, to*width; bit < end; bit += width {
+	bit, end := from*width, to*width
+	for ; width <= quadWidth && bit+4*width < end; bit += 4 * width {
+		a, b, c, d := quad(in, bit, width)
+		total += a&mask + b&mask + c&mask + d&mask
+	}
+	for ; bit < end; bit += width {
 		total += in.load(bit>>3) >> (bit & 7) & mask
 	}
 	return p.base*int64(to-from) + int64(total<<(p.shift&63))
+}
+
+// quad returns words whose low bits are the four numbers from the given bit on.
+func quad(in memory, bit, width int) (a, b, c, d uint64) {
+	a = in.load(bit>>3) >> (bit & 7)
+	b = a >> (width & 63)
+	c = b >> (width & 63)
+	return a, b, c, c >> (width & 63)
 }
 
 // unpack fills dst with the first words.
@@ -110,6 +149,10 @@ func (p *packed) unpack(dst []int64) {
 			dst[i] = p.at(i)
 		}
 		return
+	}
+	for ; width <= quadWidth && len(dst) >= 4; dst, bit = dst[4:], bit+4*width {
+		a, b, c, d := quad(in, bit, width)
+		dst[0], dst[1], dst[2], dst[3] = base+int64(a&mask), base+int64(b&mask), base+int64(c&mask), base+int64(d&mask)
 	}
 	for i := range dst {
 		dst[i] = base + int64(in.load(bit>>3)>>(bit&7)&mask)

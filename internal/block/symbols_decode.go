@@ -70,11 +70,10 @@ func (r *symbolReader) decodePart(dst, page []byte, skip int) bool {
 	for ; i+4 <= len(page); i += 4 {
 		four := page[i : i+4 : i+4]
 		next := at + int(r.lengths[four[0]]+r.lengths[four[1]]+r.lengths[four[2]]+r.lengths[four[3]])
-		inverted := ^binary.LittleEndian.Uint32(four)
 		if next > 0 {
 			break
 		}
-		if (inverted-0x01010101)&^inverted&0x80808080 != 0 {
+		if hasEscape(four) {
 			for ; page[i] != escape; i++ {
 				at += int(r.lengths[page[i]])
 			}
@@ -122,13 +121,26 @@ func (r *symbolReader) decodeAll(dst []byte, p *pages) bool {
 func decodePage(dst, page []byte, texts *[256]uint64, lengths *[256 + 8]uint8) bool {
 	out, at := memoryOf(dst), 0
 	for i := 0; i < len(page); i++ {
-		if at >= len(dst) {
-			return false
+		for ; i+4 <= len(page) && at+2*maxSymbolLength <= len(dst); i += 4 {
+			four := page[i : i+4 : i+4]
+			second := at + int(lengths[four[0]])
+			third := second + int(lengths[four[1]])
+			fourth := third + int(lengths[four[2]])
+			if hasEscape(four) {
+				break
+			}
+			out.store(at, texts[four[0]])
+			out.store(second, texts[four[1]])
+			out.store(third, texts[four[2]])
+			out.store(fourth, texts[four[3]])
+			at = fourth + int(lengths[four[3]])
 		}
-		code := page[i]
-		text, length := texts[code], int(lengths[code])
-		if length == 0 {
-			if i++; i >= len(page) || code != escape {
+		if i == len(page) || at >= len(dst) {
+			return i == len(page) && at >= len(dst)
+		}
+		text, length := texts[page[i]], int(lengths[page[i]])
+		if page[i] == escape {
+			if i++; i == len(page) {
 				return false
 			}
 			text, length = uint64(page[i]), 1
@@ -137,4 +149,10 @@ func decodePage(dst, page []byte, texts *[256]uint64, lengths *[256 + 8]uint8) b
 		at += length
 	}
 	return at >= len(dst)
+}
+
+// hasEscape reports whether any of four codes has all its bits set.
+func hasEscape(four []byte) bool {
+	codes := binary.LittleEndian.Uint32(four)
+	return (^codes-0x01010101)&codes&0x80808080 != 0
 }

@@ -9,6 +9,12 @@ import (
 // dictionary to be worth a pass.
 const narrow = 4
 
+// spacing says whether words may leave gaps in their range, which only sentinels
+// and dictionaries can close.
+type spacing bool
+
+const sparse, dense spacing = false, true
+
 // choice is the best codec found so far.
 type choice struct {
 	id   codec
@@ -23,7 +29,7 @@ func (c *choice) consider(id codec, size int) {
 }
 
 // appendWords appends one or more words in the codec that suits them.
-func appendWords(dst []byte, words []int64, s *scratch) ([]byte, codec) {
+func appendWords(dst []byte, words []int64, known spacing, s *scratch) ([]byte, codec) {
 	n, all := len(words), spanOf(words)
 	whole := all.frame()
 	if whole.width == 0 {
@@ -42,7 +48,7 @@ func appendWords(dst []byte, words []int64, s *scratch) ([]byte, codec) {
 	}
 
 	var inner frame
-	if best.size > n*narrow/8 {
+	if known == sparse && best.size > n*narrow/8 {
 		inner = innerFrame(words, all)
 		best.consider(wordsSentinel, 12+inner.size(n))
 		if collectWords(words, best.size*8/whole.width, s) {
@@ -88,7 +94,7 @@ func appendRuns(dst []byte, words []int64, s *scratch) []byte {
 	s.ends, s.runValues = append(ends, int64(len(words))), values
 	dst = appendTight(appendCount(dst, len(values)), s.ends)
 	at := len(dst)
-	dst, id := appendWords(append(dst, 0), values, s)
+	dst, id := appendWords(append(dst, 0), values, sparse, s)
 	dst[at] = byte(id)
 	return dst
 }
@@ -140,10 +146,17 @@ const (
 
 // emptySlots returns a hash table for n values, and the shift that takes a hash to a slot.
 func (s *scratch) emptySlots(n int) (slots []uint16, shift int) {
-	width := bits.Len(uint(2*n - 1))
+	width := bits.Len(uint(4*n - 1))
 	slots = s.slots[:1<<width]
 	clear(slots)
 	return slots, 64 - width
+}
+
+// codeIn returns the code in a slot and 0, or if the slot is free, next and 1.
+func codeIn(slot uint16, next int) (code, fresh int) {
+	code = int(slot) - 1
+	free := code >> 63
+	return code&^free | next&free, -free
 }
 
 // collectWords fills s.entries with the distinct words and s.codes with each
@@ -152,19 +165,16 @@ func collectWords(words []int64, limit int, s *scratch) bool {
 	slots, shift := s.emptySlots(len(words))
 	codes, entries, count := sized(&s.codes, len(words)), sized(&s.entries, len(words)), 0
 	for i, word := range words {
-		slot := int(uint64(word) * goldenRatio >> (shift & 63))
-		for slots[slot] != 0 && entries[slots[slot]-1] != word {
-			slot = (slot + 1) & (len(slots) - 1)
-		}
-		if slots[slot] == 0 {
-			if count == limit || count == probeDistinct && i < probeSize {
-				return false
+		entries[count] = word
+		for slot := int(uint64(word) * goldenRatio >> (shift & 63)); ; slot = (slot + 1) & (len(slots) - 1) {
+			if code, fresh := codeIn(slots[slot], count); entries[code] == word {
+				slots[slot], codes[i], count = uint16(code+1), int64(code), count+fresh
+				break
 			}
-			entries[count] = word
-			count++
-			slots[slot] = uint16(count)
 		}
-		codes[i] = int64(slots[slot] - 1)
+		if count > limit || i == probeSize && count > probeDistinct {
+			return false
+		}
 	}
 	s.entries = entries[:count]
 	return true
