@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// clash is a row that repeats the key of an earlier one, by their ordinals.
+type clash struct {
+	key           *keyLayout
+	first, second int64
+}
+
+// existingRow stands for the ordinal of a row that was there before the load.
+const existingRow = -1
+
+// earlier returns the clash that a server would meet first. Either may be nil.
+func earlier(a, b *clash) *clash {
+	if a == nil || b != nil && b.second < a.second {
+		return b
+	}
+	return a
+}
+
+// resolveClashes drops the rows that lose to another with the same key, as a server
+// would that took them one by one, or returns the first clash that is an error.
+func (b *build) resolveClashes(ctx context.Context) error {
+	keys := b.layout.uniqueKeys()
+	policy := func(ordinal int64) schema.OnConflict { return b.staged.pieceOf(ordinal).OnConflict }
+	tolerant := slices.ContainsFunc(b.staged.pieces, func(p stagedPiece) bool { return p.OnConflict != schema.Refuse })
+	if b.plan.Mode == Upsert {
+		if _, err := b.resolveKey(ctx, keys[0], func(int64) schema.OnConflict { return schema.KeepLast }); err != nil {
+			return err
+		}
+		keys, tolerant = keys[1:], false
+		policy = func(int64) schema.OnConflict { return schema.Refuse }
+	}
+	if tolerant && len(keys) > 1 {
+		var err error
+		if keys, err = b.keysThatClash(ctx, keys); err != nil {
+			return err
+		} else if len(keys) > 1 {
+			return b.replay(ctx, keys, policy)
+		}
+	}
+	var first *clash
+	for _, key := range keys {
+		found, err := b.resolveKey(ctx, key, policy)
+		if err != nil {
+			return err
+		}
+		first = earlier(first, found)
+	}
+	return b.refuse(first)
+}
+
+// sortedKeys gives use the key of each surviving row, then its ordinal, in that order.
+func (b *build) sortedKeys(ctx context.Context, key *keyLayout, use func(schema.Rows) error) error {
+	rows := key.cut(b.staged.survivors(append(slices.Clone(key.ids), tree.RowID)))
+	return b.op.sorted(ctx, sortJob{rows: rows, columns: firstN(len(key.ids)), size: b.staged.run.Raw()}, use)
+}
+
+// eachRepeat visits each row that repeats a key, with the first row that has it. Rows
+// with one key come together, in input order.
+func (b *build) eachRepeat(ctx context.Context, key *keyLayout, visit func(first, ordinal int64)) error {
+	var n neighbours
+	columns, first := firstN(len(key.ids)), int64(-1)
+	return b.sortedKeys(ctx, key, func(sorted schema.Rows) error {
+		return eachBatch(ctx, sorted, func(batch *schema.Batch) error {
+			ordinals := batch.Columns[len(columns)].Ints
+			for row, step := range n.steps(key.order, batch, columns, first < 0) {
+				if step != 0 || n.hasNull(row) {
+					first = ordinals[row]
+				} else {
+					visit(first, ordinals[row])
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// resolveKey settles the clashes of one key, as if there were no other.
+func (b *build) resolveKey(ctx context.Context, key *keyLayout, policy func(int64) schema.OnConflict) (refused *clash, err error) {
+	group, holder := int64(-1), int64(-1)
+	err = b.eachRepeat(ctx, key, func(first, ordinal int64) {
+		if first != group {
+			group, holder = first, first
+		}
+		switch policy(ordinal) {
+		case schema.KeepFirst:
+			b.staged.drop(ordinal)
+		case schema.KeepLast:
+			b.staged.drop(holder)
+			holder = ordinal
+		default:
+			refused = earlier(refused, &clash{key, holder, ordinal})
+		}
+	})
+	return refused, err
+}
+
+func (b *build) keysThatClash(ctx context.Context, keys []*keyLayout) (clashing []*keyLayout, err error) {
+	for _, key := range keys {
+		repeats := false
+		if err := b.eachRepeat(ctx, key, func(_, _ int64) { repeats = true }); err != nil {
+			return nil, err
+		}
+		if repeats {
+			clashing = append(clashing, key)
+		}
+	}
+	return clashing, nil
+}
+
+// member is a row in a group of rows that share a value of one key.
+type member struct {
+	ordinal int64
+	group   int32
+	key     int32
+}
+
+// replay settles clashes on several keys, where a row that loses on one frees its values
+// of the others. That depends on input order, so the rows concerned are taken one by one.
+func (b *build) replay(ctx context.Context, keys []*keyLayout, policy func(int64) schema.OnConflict) error {
+	members, groups, err := b.groupMembers(ctx, keys)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.key, b.key)) })
+	holders := slices.Repeat([]int64{-1}, groups)
+	for len(members) > 0 {
+		ordinal, n := members[0].ordinal, 1
+		for n < len(members) && members[n].ordinal == ordinal {
+			n++
+		}
+		for _, m := range members[:n] {
+			holder := holders[m.group]
+			if holder < 0 || b.staged.isDropped(holder) {
+				continue
+			}
+			switch policy(ordinal) {
+			case schema.KeepFirst:
+				b.staged.drop(ordinal)
+			case schema.KeepLast:
+				b.staged.drop(holder)
+			default:
+				return b.refuse(&clash{keys[m.key], holder, ordinal})
+			}
+		}
+		for _, m := range members[:n] {
+			if !b.staged.isDropped(ordinal) {
+				holders[m.group] = ordinal
+			}
+		}
+		members = members[n:]
+	}
+	return nil
+}
+
+func (b *build) groupMembers(ctx context.Context, keys []*keyLayout) (members []member, groups int, err error) {
+	const memberBytes, leastRoom = 32, 1 << 20
+	room := int(min(max(b.op.store.memory/4/memberBytes, leastRoom), 1<<30))
+	for k, key := range keys {
+		group := int64(-1)
+		err := b.eachRepeat(ctx, key, func(first, ordinal int64) {
+			if len(members) > room {
+				return
+			}
+			if first != group {
+				group, members = first, append(members, member{first, int32(groups), int32(k)})
+				groups++
+			}
+			members = append(members, member{ordinal, int32(groups - 1), int32(k)})
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	if len(members) > room {
+		return nil, 0, failure(ErrRefused, "table %s: over %d rows clash on several unique keys, and settling them needs more --memory",
+			b.layout.table.Name, room)
+	}
+	return members, groups, nil
+}
+
+// refuse returns the error for a clash, or nil for none.
+func (b *build) refuse(c *clash) error {
+	if c == nil {
+		return nil
+	}
+	values, second, err := b.staged.row(c.second, c.key.ids)
+	if err != nil {
+		return err
+	}
+	table := b.layout.table
+	duplicate := &DuplicateError{Table: table.Name, Index: c.key.Name, Key: c.key.describe(table, values, 0), Second: second}
+	if c.first != existingRow {
+		if _, duplicate.First, err = b.staged.row(c.first, nil); err != nil {
+			return err
+		}
+	}
+	return duplicate
+}

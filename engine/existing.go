@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"context"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/block"
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// meetExistingRows takes the rows that an upsert overwrites out of the state, and
+// refuses new rows that clash with those that stay. It looks up each new key, in
+// ascending order, so its cost follows the new rows.
+func (b *build) meetExistingRows(ctx context.Context, added *layer) error {
+	existing := b.op.table(b.state)
+	if err := existing.open(); err != nil {
+		return err
+	}
+	var first *clash
+	var err error
+	if b.plan.Mode == Upsert {
+		err = b.retire(ctx, overwritten(existing.rows, added.rows))
+	} else if b.layout.primary != nil {
+		first, err = b.firstTaken(ctx, b.layout.primary, existing.rows)
+	}
+	if err != nil {
+		return err
+	}
+	for _, index := range b.indexes {
+		if !index.Unique {
+			continue
+		}
+		entries, err := existing.indexTree(index)
+		if err != nil {
+			return err
+		}
+		found, err := b.firstTaken(ctx, index.keyLayout, entries)
+		if err != nil {
+			return err
+		}
+		first = earlier(first, found)
+	}
+	return b.refuse(first)
+}
+
+// overwritten returns the existing rows whose keys the added rows have.
+func overwritten(existing, added *tree.Tree) schema.Rows {
+	type prober struct {
+		reader *tree.Reader
+		key    []byte
+		found  schema.Batch
+	}
+	shape := existing.Shape
+	return expandRows(added.Scan(shape.KeyIDs), shape.Types, func(p *prober, keys *schema.Batch, yield func(*schema.Batch) error) error {
+		if p.reader == nil {
+			p.reader = existing.NewReader(shape.IDs, nil)
+		}
+		p.found.Reset(shape.Types)
+		for row := range keys.Len() {
+			p.key = shape.Key.Append(p.key[:0], keys, row)
+			found, err := p.reader.Get(p.key, &p.found)
+			if err == nil && (found && p.found.Size() >= fullBatchBytes || row+1 == keys.Len() && p.found.Len() > 0) {
+				err = yield(&p.found)
+				p.found.Truncate(0)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// retire takes rows out of the count, the digest and the indexes. The new rows with
+// their keys will hide the rows themselves.
+func (b *build) retire(ctx context.Context, rows schema.Rows) error {
+	shape := b.layout.rows
+	scratch := tree.Writer{Stream: b.op.scratch.Stream(), Encoder: block.NewEncoder(block.Light)}
+	run, err := scratch.WriteRun(ctx, b.op.store.workers, shape, shape.IDs, rows)
+	if err != nil || len(run.Blocks) == 0 {
+		return err
+	}
+	retired := &tree.Tree{Shape: shape, Runs: []*tree.Run{run}, Files: b.op.files}
+	sum, err := b.op.store.digest(ctx, retired.Scan(b.layout.columnIDs))
+	if err != nil {
+		return err
+	}
+	b.result.Replaced = sum.Rows
+	b.state.Count, b.state.Digest = b.state.Count-sum.Rows, b.state.Digest.Sub(sum.Digest)
+	for _, index := range b.indexes {
+		tombstones, err := b.op.writeIndex(ctx, indexJob{index: index, rows: retired, deleting: true})
+		if err != nil {
+			return err
+		}
+		built := b.state.index(index.Name)
+		built.Runs, built.Entries = append(built.Runs, tombstones), built.Entries-tombstones.Rows
+	}
+	return nil
+}
+
+// firstTaken returns the first new row whose value of a key starts a key of the tree.
+func (b *build) firstTaken(ctx context.Context, key *keyLayout, existing *tree.Tree) (first *clash, err error) {
+	var mu sync.Mutex
+	err = b.sortedKeys(ctx, key, func(sorted schema.Rows) error {
+		return parallel.Each(ctx, b.op.store.workers, sorted.Parts(), func(_, part int) error {
+			reader := existing.NewReader(existing.Shape.KeyIDs[:1], nil)
+			return sorted.ReadPart(part, func(batch *schema.Batch) error {
+				found, err := firstTakenIn(batch, key, reader)
+				mu.Lock()
+				defer mu.Unlock()
+				first = earlier(first, found)
+				return err
+			})
+		})
+	})
+	return first, err
+}
+
+func firstTakenIn(batch *schema.Batch, key *keyLayout, existing *tree.Reader) (first *clash, err error) {
+	keys := &schema.Batch{Columns: batch.Columns[:len(key.ids)]}
+	var prefix []byte
+	for row, ordinal := range batch.Columns[len(key.ids)].Ints {
+		if anyNull(keys.Columns, row) || first != nil && first.second < ordinal {
+			continue
+		}
+		prefix = key.order.Append(prefix[:0], keys, row)
+		matches, err := existing.Between(prefix, tree.Successor(prefix))
+		if err != nil {
+			return nil, err
+		}
+		if matches.Len() > 0 {
+			first = &clash{key, existingRow, ordinal}
+		}
+	}
+	return first, nil
+}

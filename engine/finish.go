@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Mode says how a load treats a table that exists. One that does not is created.
+type Mode string
+
+// The modes.
+const (
+	// Create refuses it.
+	Create Mode = "create"
+	// Append adds rows to it, and refuses a key that it has.
+	Append Mode = "append"
+	// Replace puts the new table in its place.
+	Replace Mode = "replace"
+	// Upsert adds rows, and overwrites those with the same primary key. The last row wins.
+	Upsert Mode = "upsert"
+)
+
+// Plan says what to make of a load's staged rows.
+type Plan struct {
+	Mode Mode
+	// Tables are the final definitions. Rows of other slots are left out.
+	Tables  []PlannedTable
+	Objects []schema.Object
+	// SkipIndexes leaves the non-unique indexes of new tables to Store.BuildIndexes.
+	SkipIndexes bool
+	// Mark identifies the load to Table.Loads.
+	Mark   string
+	Inputs []Input
+	// Progress, if not nil, is told how many rows the phases "sort", "index" and
+	// "verify" have done. Phases overlap.
+	Progress func(phase string, done, total int64)
+}
+
+// PlannedTable is the definition for the rows of a slot. To append or upsert, it must
+// have the existing table's keys and columns, which nullable columns may follow.
+type PlannedTable struct {
+	Slot  int
+	Table *schema.Table
+}
+
+// Loaded is what a load has made of a table.
+type Loaded struct {
+	// Table is the table as it will be published, readable until the load ends.
+	Table *Table
+	// Staged counts the rows given, and Dropped those of them that lost to another with
+	// the same key. Replaced counts existing rows overwritten, of the Before there were.
+	Staged, Dropped, Replaced, Before int64
+	// Proof is of this load's rows as they were read back. It has a Chain if they are the
+	// whole table.
+	Proof   checksum.Result
+	Elapsed time.Duration
+}
+
+// Finish sorts the staged rows where they need it, builds the indexes, reads every row
+// back and compares it with what was staged. Nothing is visible yet.
+func (l *Load) Finish(ctx context.Context, plan Plan) ([]Loaded, error) {
+	if l.finished || l.ended {
+		return nil, failure(ErrInvalid, "the load is already finished")
+	}
+	builds, err := l.prepare(&plan)
+	if err == nil {
+		err = parallel.Each(ctx, l.op.store.workers, len(builds), func(_, i int) error { return builds[i].run(ctx) })
+	}
+	if err != nil {
+		l.unsound = errors.Is(err, ErrDamaged) || errors.Is(err, ErrMismatch)
+		return nil, err
+	}
+	next := l.op.next.push(string(plan.Mode))
+	loaded, states := make([]Loaded, len(builds)), make([]*tableState, len(builds))
+	for i, b := range builds {
+		loaded[i], states[i] = b.result, b.state
+		next.Changes = append(next.Changes, b.state.change(b.result.Proof.Rows))
+	}
+	next.Inputs = plan.Inputs
+	next.putTables(states...)
+	next.putObjects(plan.Objects)
+	l.finished = true
+	return loaded, nil
+}
+
+func (l *Load) prepare(plan *Plan) ([]*build, error) {
+	if plan.Mode = cmp.Or(plan.Mode, Create); !slices.Contains([]Mode{Create, Append, Replace, Upsert}, plan.Mode) {
+		return nil, failure(ErrInvalid, "unknown mode %q", plan.Mode)
+	}
+	pieces := slices.Concat(l.committed, l.pending)
+	slices.SortFunc(pieces, func(a, b stagedPiece) int {
+		return cmp.Or(cmp.Compare(a.Chunk, b.Chunk), cmp.Compare(a.Part, b.Part))
+	})
+	bySlot := map[int][]stagedPiece{}
+	for _, piece := range pieces {
+		bySlot[piece.Slot] = append(bySlot[piece.Slot], piece)
+	}
+	meters, named := newMeters(plan.Progress), map[schema.Name]bool{}
+	var builds []*build
+	for _, planned := range plan.Tables {
+		if named[planned.Table.Name] {
+			return nil, failure(ErrInvalid, "the plan has table %s twice", planned.Table.Name)
+		}
+		named[planned.Table.Name] = true
+		b, err := newBuild(l.op, plan, planned.Table, bySlot[planned.Slot], meters)
+		if err != nil {
+			return nil, err
+		}
+		builds = append(builds, b)
+	}
+	return builds, nil
+}
+
+// meter counts the progress of a phase.
+type meter struct {
+	phase  string
+	report func(phase string, done, total int64)
+	// passes is how often the phase goes over each row.
+	passes int64
+
+	mu          sync.Mutex
+	done, total int64
+}
+
+type meters struct{ sort, index, verify meter }
+
+func newMeters(report func(string, int64, int64)) *meters {
+	return &meters{
+		sort:   meter{phase: "sort", report: report, passes: 2},
+		index:  meter{phase: "index", report: report, passes: 2},
+		verify: meter{phase: "verify", report: report, passes: 1},
+	}
+}
+
+func (m *meter) add(rows int) {
+	if m.report == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.done += int64(rows)
+	m.report(m.phase, min(m.done/m.passes, m.total), m.total)
+}

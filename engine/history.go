@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// The kinds of commit that are no load. A load's kind is its Mode.
+const (
+	KindIndex    = "index"
+	KindRollback = "rollback"
+)
+
+// Commit is one published change. IDs count from 1.
+type Commit struct {
+	ID   int64     `json:"id"`
+	Time time.Time `json:"time"`
+	Kind string    `json:"kind"`
+	// Note says what an index commit did.
+	Note string `json:"note,omitempty"`
+	// Restores is the commit that a rollback went back to.
+	Restores int64    `json:"restores,omitempty"`
+	Inputs   []Input  `json:"inputs,omitempty"`
+	Changes  []Change `json:"changes,omitempty"`
+}
+
+// Input is something that a load read.
+type Input struct {
+	Name string `json:"name"`
+	Hash string `json:"hash"`
+}
+
+// Change is a table as a commit left it.
+type Change struct {
+	Name schema.Name `json:"name"`
+	// Loaded counts the rows that the commit wrote, and Rows all that the table has.
+	Loaded int64 `json:"loaded"`
+	Rows   int64 `json:"rows"`
+	// Chain is as in Table.Recorded.
+	Chain  string          `json:"sha1,omitempty"`
+	Digest checksum.Digest `json:"digest"`
+}
+
+func (t *tableState) change(loaded int64) Change {
+	return Change{Name: t.Schema.Name, Loaded: loaded, Rows: t.Count, Chain: t.Chain, Digest: t.Digest}
+}
+
+// Retention says how long old commits stay readable: each is kept while it is among
+// the latest Commits or younger than Age. The latest is always kept.
+type Retention struct {
+	Commits int           `json:"commits"`
+	Age     time.Duration `json:"age"`
+}
+
+var defaultRetention = Retention{Commits: 10, Age: 7 * 24 * time.Hour}
+
+func (c *catalog) applyRetention() {
+	for len(c.versions) > max(c.retention.Commits, 1) && time.Since(c.versions[0].Time) >= c.retention.Age {
+		c.versions = c.versions[1:]
+	}
+}
+
+// Retention returns the store's setting, which Compact changes.
+func (s *Store) Retention() (Retention, error) {
+	c, err := s.current()
+	if err != nil {
+		return Retention{}, err
+	}
+	return c.retention, nil
+}
+
+// History returns the retained commits, oldest first.
+func (s *Store) History() ([]Commit, error) {
+	c, err := s.current()
+	if err != nil {
+		return nil, err
+	}
+	commits := []Commit{}
+	for _, v := range c.versions {
+		if v.ID > 0 {
+			commits = append(commits, v.Commit)
+		}
+	}
+	return commits, nil
+}
+
+func (c *catalog) retained(id int64) (*version, error) {
+	switch v := c.version(id); {
+	case v != nil:
+		return v, nil
+	case id == 0:
+		return &version{}, nil
+	case id < 0 || id > c.head().ID:
+		return nil, failure(ErrInvalid, "there is no commit %d: the latest is %d", id, c.head().ID)
+	default:
+		return nil, failure(ErrInvalid, "commit %d is no longer retained: the oldest is %d", id, c.versions[0].ID)
+	}
+}
+
+// Rollback undoes the last load that still stands, and any index changes since. It is
+// a new commit that moves no data, so RollbackTo can undo it in turn.
+func (s *Store) Rollback() (Commit, error) { return s.rollback((*catalog).beforeLastLoad) }
+
+// RollbackTo makes the store what it was at a retained commit; 0 is the empty store.
+func (s *Store) RollbackTo(commit int64) (Commit, error) {
+	return s.rollback(func(c *catalog) (*version, error) { return c.retained(commit) })
+}
+
+func (c *catalog) beforeLastLoad() (v *version, err error) {
+	for v = c.head(); err == nil && v.ID > 0; {
+		switch v.Kind {
+		case KindRollback:
+			v, err = c.retained(v.Restores)
+		case KindIndex:
+			v, err = c.retained(v.ID - 1)
+		default:
+			return c.retained(v.ID - 1)
+		}
+	}
+	if err == nil {
+		err = failure(ErrInvalid, "there is no load to undo")
+	}
+	return nil, err
+}
+
+func (s *Store) rollback(choose func(*catalog) (*version, error)) (commit Commit, err error) {
+	err = s.change(func(op *operation) error {
+		target, err := choose(op.next)
+		if err != nil {
+			return err
+		}
+		next := op.next.push(KindRollback)
+		for _, table := range target.tables {
+			if !next.table(table.Schema.Name).sameRows(table) {
+				next.Changes = append(next.Changes, table.change(0))
+			}
+		}
+		next.Restores, next.tables, next.objects = target.ID, target.tables, target.objects
+		commit = next.Commit
+		return nil
+	})
+	return commit, err
+}
+
+func (t *tableState) sameRows(other *tableState) bool {
+	return t != nil && t.Digest == other.Digest && slices.Equal(t.Loads, other.Loads)
+}

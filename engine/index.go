@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// indexJob is rows to make the entries of an index from.
+type indexJob struct {
+	index *indexLayout
+	rows  *tree.Tree
+	// deleting makes tombstones.
+	deleting bool
+	progress func(rows int)
+}
+
+// sortJob sorts the entries by the index's own parts only. The rows come in key
+// order and the sort is stable, which orders the rest.
+func (j indexJob) sortJob() sortJob {
+	job := sortJob{rows: j.index.entries(j.rows), columns: firstN(len(j.index.Parts)), progress: j.progress}
+	inWords := !slices.ContainsFunc(j.index.shape.Types, func(t schema.Type) bool { return !t.InWords() })
+	for _, run := range j.rows.Runs {
+		if inWords {
+			job.size += 8 * int64(len(j.index.sources)) * run.Rows()
+		} else {
+			job.size += run.Raw()
+		}
+	}
+	return job
+}
+
+// entries returns the index's entry for each row, in the order of the rows.
+func (index *indexLayout) entries(rows *tree.Tree) schema.Rows {
+	return index.cut(rows.Scan(index.sources))
+}
+
+// writeIndex fails with errClash if the index is unique and the rows are not.
+func (op *operation) writeIndex(ctx context.Context, j indexJob) (stored tree.Stored, err error) {
+	job, shape := j.sortJob(), j.index.shape
+	err = op.sorted(ctx, job, func(entries schema.Rows) error {
+		ids := shape.IDs
+		if j.deleting {
+			ids, entries = append(slices.Clone(ids), tree.Tombstone), withTombstones(entries)
+		} else if j.index.Unique {
+			entries = distinct(entries, j.index.order, job.columns)
+		}
+		_, stored, err = op.write(ctx, shape, ids, entries)
+		return err
+	})
+	return stored, err
+}
+
+// AddIndex builds a new index on a table, as a commit. Readers go on meanwhile.
+func (s *Store) AddIndex(ctx context.Context, table schema.Name, index schema.Index) (Commit, error) {
+	return s.changeIndexes(ctx, []schema.Name{table}, "add "+index.Name, func(state *tableState) error {
+		state.Schema.Indexes = append(state.Schema.Indexes, index)
+		if err := checkDefinition(state.Schema); err != nil {
+			return failure(ErrInvalid, "%v", err)
+		}
+		return nil
+	}, func(name string) bool { return name == index.Name })
+}
+
+// DropIndex removes an index from a table, as a commit.
+func (s *Store) DropIndex(table schema.Name, name string) (Commit, error) {
+	return s.changeIndexes(context.Background(), []schema.Name{table}, "drop "+name, func(state *tableState) error {
+		at := slices.IndexFunc(state.Schema.Indexes, func(index schema.Index) bool { return strings.EqualFold(index.Name, name) })
+		if at < 0 {
+			return failure(ErrInvalid, "table %s has no index %q", table, name)
+		}
+		exact := state.Schema.Indexes[at].Name
+		state.Schema.Indexes = slices.Delete(state.Schema.Indexes, at, at+1)
+		state.Indexes = slices.DeleteFunc(state.Indexes, func(index indexState) bool { return index.Name == exact })
+		return nil
+	}, func(string) bool { return false })
+}
+
+// BuildIndexes builds the indexes of the given tables that a load left out, as one commit.
+func (s *Store) BuildIndexes(ctx context.Context, tables ...schema.Name) (Commit, error) {
+	return s.changeIndexes(ctx, tables, "build", func(*tableState) error { return nil }, func(string) bool { return true })
+}
+
+// changeIndexes edits a copy of each table, then builds the wanted indexes that it lacks.
+func (s *Store) changeIndexes(ctx context.Context, tables []schema.Name, note string,
+	edit func(*tableState) error, wanted func(index string) bool) (commit Commit, err error) {
+	err = s.change(func(op *operation) error {
+		next := op.next.push(KindIndex)
+		for _, name := range tables {
+			state := next.table(name)
+			if state == nil {
+				return failure(ErrInvalid, "there is no table %s", name)
+			}
+			if err := op.table(state).open(); err != nil {
+				return err
+			}
+			state = state.clone()
+			state.Schema = state.Schema.Clone()
+			if err := edit(state); err != nil {
+				return err
+			}
+			if err := op.buildIndexes(ctx, state, wanted); err != nil {
+				return err
+			}
+			next.putTables(state)
+			next.Changes = append(next.Changes, state.change(0))
+		}
+		next.Note = note
+		commit = next.Commit
+		return nil
+	})
+	return commit, err
+}
+
+func (op *operation) buildIndexes(ctx context.Context, state *tableState, wanted func(index string) bool) error {
+	l, err := newLayout(state.Schema, state.ColumnIDs)
+	if err != nil {
+		return err
+	}
+	if state.Collations, err = l.collations(); err != nil {
+		return err
+	}
+	rows, err := op.table(state).loadTree(l.rows, state.Runs)
+	if err != nil {
+		return err
+	}
+	for _, index := range l.indexes {
+		if state.index(index.Name) != nil || !wanted(index.Name) {
+			continue
+		}
+		job, built := indexJob{index: index, rows: rows}, indexState{Name: index.Name}
+		run, err := op.writeIndex(ctx, job)
+		if errors.Is(err, errClash) {
+			return op.findDuplicate(ctx, state.Schema, job)
+		} else if err != nil {
+			return err
+		}
+		if built.Entries = run.Rows; run.Rows > 0 {
+			built.Runs = []tree.Stored{run}
+		}
+		state.Indexes = append(state.Indexes, built)
+	}
+	return nil
+}
+
+// findDuplicate names the least value that stored rows repeat.
+func (op *operation) findDuplicate(ctx context.Context, table *schema.Table, j indexJob) error {
+	var n neighbours
+	job, first := j.sortJob(), true
+	err := op.sorted(ctx, job, func(entries schema.Rows) error {
+		return eachBatch(ctx, entries, func(batch *schema.Batch) error {
+			for row, step := range n.steps(j.index.order, batch, job.columns, first) {
+				if step == 0 && !n.hasNull(row) {
+					return &DuplicateError{Table: table.Name, Index: j.index.Name, Key: j.index.describe(table, batch, row)}
+				}
+			}
+			first = false
+			return nil
+		})
+	})
+	if err == nil {
+		return errClash
+	}
+	return err
+}

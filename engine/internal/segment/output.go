@@ -1,0 +1,149 @@
+package segment
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/internal/vfs"
+)
+
+// sharedBytes is how much of a Stream goes to the shared file, so that thousands of
+// small tables cost one file and one sync, while a large one can be reclaimed alone.
+const sharedBytes = 1 << 20
+
+// Output is the files that one operation writes.
+type Output struct {
+	fs     vfs.FS
+	dir    string
+	nextID func() int64
+
+	mu       sync.Mutex
+	writers  []*writer
+	shared   *writer
+	newNames bool
+
+	syncing sync.Mutex
+	// syncErr sticks: after a failed sync the system may have dropped the pages, and
+	// a second sync would report success.
+	syncErr error
+}
+
+// NewOutput creates files as they are needed, numbered by nextID.
+func NewOutput(fs vfs.FS, dir string, nextID func() int64) *Output {
+	return &Output{fs: fs, dir: dir, nextID: nextID}
+}
+
+// writerIn returns the writer in *slot, which it creates if need be.
+func (o *Output) writerIn(slot **writer) (*writer, error) {
+	if *slot == nil {
+		id := o.nextID()
+		file, err := o.fs.Create(filepath.Join(o.dir, FileName(id)))
+		if err != nil {
+			return nil, err
+		}
+		*slot = &writer{id: id, file: file}
+		o.writers, o.newNames = append(o.writers, *slot), true
+	}
+	return *slot, nil
+}
+
+// Sync makes all that was written durable, and returns the size of each file.
+func (o *Output) Sync() (map[int64]int64, error) {
+	o.syncing.Lock()
+	defer o.syncing.Unlock()
+	o.mu.Lock()
+	writers, newNames := slices.Clone(o.writers), o.newNames
+	o.newNames = false
+	o.mu.Unlock()
+
+	sizes := make(map[int64]int64, len(writers))
+	for _, w := range writers {
+		if o.syncErr == nil {
+			sizes[w.id], o.syncErr = w.sync()
+		}
+	}
+	if newNames && o.syncErr == nil {
+		o.syncErr = o.fs.SyncDir(o.dir)
+	}
+	return sizes, o.syncErr
+}
+
+// Close closes the files without syncing them.
+func (o *Output) Close() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var err error
+	for _, w := range o.writers {
+		err = errors.Join(err, w.file.Close())
+	}
+	o.writers = nil
+	return err
+}
+
+// Stream is a series of frames that live and die together.
+type Stream struct {
+	output  *Output
+	own     *writer
+	written int64
+}
+
+// Stream starts a stream whose first frames share a file with those of others.
+func (o *Output) Stream() *Stream { return &Stream{output: o} }
+
+// Scratch starts a stream with a file to itself, for frames that no commit will keep.
+func (o *Output) Scratch() *Stream { return &Stream{output: o, written: sharedBytes} }
+
+// Append writes frames from AppendFrame, which it changes, and returns their places.
+// It is safe for concurrent use.
+func (s *Stream) Append(frames []byte) ([]Ref, error) {
+	o := s.output
+	o.mu.Lock()
+	slot := &s.own
+	if s.written += int64(len(frames)); s.written <= sharedBytes {
+		slot = &o.shared
+	}
+	w, err := o.writerIn(slot)
+	o.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return w.append(frames)
+}
+
+type writer struct {
+	id   int64
+	file vfs.File
+
+	// mu is held while writing, so that the bytes below size never have a hole.
+	mu     sync.Mutex
+	size   int64
+	err    error
+	synced int64 // guarded by Output.syncing
+}
+
+func (w *writer) append(frames []byte) ([]Ref, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil {
+		return nil, w.err
+	}
+	refs := Place(nil, frames, w.id, w.size)
+	if _, w.err = w.file.WriteAt(frames, w.size); w.err != nil {
+		return nil, w.err
+	}
+	w.size += int64(len(frames))
+	return refs, nil
+}
+
+func (w *writer) sync() (size int64, err error) {
+	w.mu.Lock()
+	size = w.size
+	w.mu.Unlock()
+	if size > w.synced {
+		err = w.file.Sync()
+		w.synced = size
+	}
+	return size, err
+}

@@ -1,0 +1,122 @@
+package tree
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/internal/block"
+	"github.com/pbxtload/pbxtload/internal/sorting"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// page is a block in memory, still encoded.
+type page struct {
+	ref      segment.Ref
+	firstRow int64
+	buffer   []byte
+	block    block.Block
+	// keys holds the key's columns, decoded, if hasKeys.
+	keys    schema.Batch
+	hasKeys bool
+}
+
+// source says where a wanted column comes from: a position in the block, or -1.
+type source struct{ id, position int }
+
+func sourcesIn(run *Run, ids []int) []source {
+	sources := make([]source, len(ids))
+	for i, id := range ids {
+		sources[i] = source{id, position(run.IDs, id)}
+	}
+	return sources
+}
+
+func (p *page) read(files *segment.Files, b *Block) error {
+	p.ref, p.hasKeys = segment.Ref{}, false
+	payload, err := files.Read(b.Ref, &p.buffer)
+	if err != nil {
+		return err
+	}
+	if err := p.block.Open(payload); err != nil {
+		return b.Damaged(err.Error())
+	}
+	if int64(p.block.Rows()) != b.Rows {
+		return b.Damaged("wrong number of rows")
+	}
+	p.ref, p.firstRow = b.Ref, b.FirstRow
+	return nil
+}
+
+// sparse is the share of a block, as one in so many rows, below which picking values
+// costs less than decoding all.
+const sparse = 12
+
+// appendRows decodes the rows from up to to. Spare is scratch memory.
+func (p *page) appendRows(dst *schema.Batch, sources []source, from, to int, spare *schema.Vector) error {
+	for i, s := range sources {
+		if err := p.appendColumn(&dst.Columns[i], s, from, to, spare); err != nil {
+			return p.ref.Damaged(err.Error())
+		}
+	}
+	return nil
+}
+
+func (p *page) appendColumn(dst *schema.Vector, s source, from, to int, spare *schema.Vector) (err error) {
+	switch rows := p.block.Rows(); {
+	case s.position < 0 || s.position >= p.block.Columns():
+		p.appendAbsent(dst, s.id, from, to)
+	case to-from == rows:
+		err = p.block.AppendColumn(dst, s.position)
+	case (to-from-1)*sparse < rows:
+		for row := from; row < to && err == nil; row++ {
+			err = p.block.AppendValue(dst, s.position, row)
+		}
+	default:
+		spare.Reset(dst.InWords())
+		if err = p.block.AppendColumn(spare, s.position); err == nil {
+			dst.AppendRange(spare, from, to)
+		}
+	}
+	return err
+}
+
+func (p *page) appendAbsent(dst *schema.Vector, id, from, to int) {
+	switch id {
+	case RowID:
+		dst.Ints = slices.Grow(dst.Ints, to-from)
+		for row := from; row < to; row++ {
+			dst.AppendInt(p.firstRow + int64(row))
+		}
+	case Tombstone:
+		dst.Ints = append(dst.Ints, make([]int64, to-from)...)
+	default:
+		for range to - from {
+			dst.AppendNull()
+		}
+	}
+}
+
+func (p *page) decodeKeys(types []schema.Type, sources []source) error {
+	p.keys.Reset(types)
+	err := p.appendRows(&p.keys, sources, 0, p.block.Rows(), nil)
+	p.hasKeys = err == nil
+	return err
+}
+
+// search returns the first row whose key is at least the given one, and whether it is equal.
+func (p *page) search(order *sorting.Key, key []byte, scratch *[]byte) (row int, equal bool) {
+	for end := p.block.Rows(); row < end; {
+		middle := (row + end) / 2
+		*scratch = order.Append((*scratch)[:0], &p.keys, middle)
+		switch sign := bytes.Compare(*scratch, key); {
+		case sign == 0:
+			return middle, true
+		case sign < 0:
+			row = middle + 1
+		default:
+			end = middle
+		}
+	}
+	return row, false
+}

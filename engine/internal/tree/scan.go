@@ -1,0 +1,123 @@
+package tree
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/internal/block"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	// plainPartBytes makes one batch of blocks that are too small to be worth one each.
+	plainPartBytes = 128 << 10
+	// mergedPartBytes spreads the cost of the blocks that straddle two parts.
+	mergedPartBytes = 1 << 20
+)
+
+// Cuts returns lo, then keys that divide the range into stretches that are cheap to
+// hold in memory, then hi.
+func (t *Tree) Cuts(lo, hi []byte) [][]byte {
+	var starts []*Block
+	largest, largestSize := 0, 0
+	for _, run := range t.Runs {
+		from, to := run.span(lo, hi)
+		if to-from > largestSize {
+			largest, largestSize = len(starts), to-from
+		}
+		for i := from; i < to; i++ {
+			starts = append(starts, &run.Blocks[i])
+		}
+	}
+	if len(starts) <= len(t.Runs) {
+		return [][]byte{lo, hi}
+	}
+	// A cut where the largest run starts a block spares it from being decoded twice.
+	preferred := make(map[*Block]bool, largestSize)
+	for _, b := range starts[largest : largest+largestSize] {
+		preferred[b] = true
+	}
+	slices.SortFunc(starts, func(a, b *Block) int { return bytes.Compare(a.FirstKey, b.FirstKey) })
+	cuts, size := [][]byte{lo}, int64(0)
+	for _, b := range starts {
+		due := size >= 2*mergedPartBytes || size >= mergedPartBytes && preferred[b]
+		if due && bytes.Compare(b.FirstKey, cuts[len(cuts)-1]) > 0 {
+			cuts, size = append(cuts, b.FirstKey), 0
+		}
+		size += b.Raw
+	}
+	return append(cuts, hi)
+}
+
+// Scan returns the columns ids of all rows. A tree of one run is read in the order of
+// its blocks without a look at their keys, so the run need not be sorted.
+func (t *Tree) Scan(ids []int) schema.Rows {
+	s := &scan{types: t.Shape.TypesOf(ids)}
+	s.readers.New = func() any { return t.NewReader(ids, nil) }
+	if len(t.Runs) == 1 {
+		starts := groupBlocks(t.Runs[0].Blocks)
+		s.parts = len(starts) - 1
+		s.read = func(r *Reader, part int) (*schema.Batch, error) { return r.blocks(starts[part], starts[part+1]) }
+	} else if len(t.Runs) > 1 {
+		cuts := t.Cuts(nil, nil)
+		s.parts = len(cuts) - 1
+		s.read = func(r *Reader, part int) (*schema.Batch, error) { return r.Between(cuts[part], cuts[part+1]) }
+	}
+	return s
+}
+
+// groupBlocks returns the first block of each part, and then the number of blocks.
+func groupBlocks(blocks []Block) []int {
+	starts := []int{0}
+	var rows, size int64
+	for i := range blocks {
+		rows, size = rows+blocks[i].Rows, size+blocks[i].Raw
+		if rows >= block.MaxRows || size >= plainPartBytes || i+1 == len(blocks) {
+			starts, rows, size = append(starts, i+1), 0, 0
+		}
+	}
+	return starts
+}
+
+// blocks returns the rows of some blocks of the only run.
+func (r *Reader) blocks(from, to int) (*schema.Batch, error) {
+	r.rows.Reset(r.types)
+	for index := from; index < to; index++ {
+		if err := r.appendWhole(&r.runs[0], index); err != nil {
+			return nil, err
+		}
+	}
+	return r.visible(1), nil
+}
+
+func (r *Reader) appendWhole(run *runReader, index int) error {
+	p, err := r.page(run, index, false)
+	if err != nil {
+		return err
+	}
+	return p.appendRows(&r.rows, run.sources, 0, p.block.Rows(), nil)
+}
+
+// Block returns the rows of one block of the only run, valid until the next call.
+func (r *Reader) Block(index int) (*schema.Batch, error) { return r.blocks(index, index+1) }
+
+type scan struct {
+	types   []schema.Type
+	parts   int
+	read    func(r *Reader, part int) (*schema.Batch, error)
+	readers sync.Pool
+}
+
+func (s *scan) Types() []schema.Type { return s.types }
+func (s *scan) Parts() int           { return s.parts }
+
+func (s *scan) ReadPart(part int, yield func(*schema.Batch) error) error {
+	reader := s.readers.Get().(*Reader)
+	defer s.readers.Put(reader)
+	batch, err := s.read(reader, part)
+	if err != nil || batch.Len() == 0 {
+		return err
+	}
+	return yield(batch)
+}

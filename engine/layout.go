@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/sorting"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// PrimaryIndex is the name of every table's primary key.
+const PrimaryIndex = "PRIMARY"
+
+// layout is how a table's definition maps to trees.
+type layout struct {
+	table     *schema.Table
+	columnIDs []int
+	// rows has the table's columns, then RowID if it has no primary key.
+	rows *tree.Shape
+	// primary is nil for a table without one. It holds whole values: a primary key
+	// on a prefix also has a unique index of that name among indexes.
+	primary *keyLayout
+	indexes []*indexLayout
+}
+
+// keyLayout is the parts of a key.
+type keyLayout struct {
+	schema.Index
+	// ids and types are those of the parts' columns, and order sorts a batch of them.
+	ids   []int
+	types []schema.Type
+	order *sorting.Key
+}
+
+// indexLayout is a tree whose entries hold an index's parts, then what they lack of
+// the row's key. All of an entry is its key.
+type indexLayout struct {
+	*keyLayout
+	shape *tree.Shape
+	// sources are the columns of a row that make an entry.
+	sources []int
+	// rowKey is where an entry has each column of the row's key.
+	rowKey []int
+}
+
+func newLayout(table *schema.Table, columnIDs []int) (*layout, error) {
+	l := &layout{table: table, columnIDs: columnIDs}
+	ids, types, keyIDs := columnIDs, table.Types(), []int{tree.RowID}
+	indexes := table.Indexes
+	var err error
+	if len(table.PrimaryKey) == 0 {
+		ids, types = append(slices.Clone(ids), tree.RowID), append(types, tree.WordType)
+	} else {
+		whole := make([]schema.KeyPart, len(table.PrimaryKey))
+		for i, part := range table.PrimaryKey {
+			whole[i].Column = part.Column
+		}
+		if l.primary, err = l.newKey(schema.Index{Name: PrimaryIndex, Parts: whole, Unique: true}); err != nil {
+			return nil, err
+		}
+		if keyIDs = l.primary.ids; slices.ContainsFunc(table.PrimaryKey, hasPrefix) {
+			indexes = append(slices.Clone(indexes), schema.Index{Name: PrimaryIndex, Parts: table.PrimaryKey, Unique: true})
+		}
+	}
+	if l.rows, err = tree.NewShape(ids, types, keyIDs); err != nil {
+		return nil, err
+	}
+	for _, index := range indexes {
+		layout, err := l.newIndex(index)
+		if err != nil {
+			return nil, err
+		}
+		l.indexes = append(l.indexes, layout)
+	}
+	return l, nil
+}
+
+func hasPrefix(part schema.KeyPart) bool { return part.Prefix > 0 }
+
+func (l *layout) newKey(index schema.Index) (*keyLayout, error) {
+	key := &keyLayout{Index: index}
+	for _, part := range index.Parts {
+		key.ids = append(key.ids, l.columnIDs[part.Column])
+		key.types = append(key.types, l.table.Columns[part.Column].Type)
+	}
+	var err error
+	if key.order, err = tree.LeadingKey(key.types, len(key.types)); err != nil {
+		return nil, failure(ErrRefused, "key %q of table %s: %v", index.Name, l.table.Name, err)
+	}
+	return key, nil
+}
+
+func (l *layout) newIndex(index schema.Index) (*indexLayout, error) {
+	key, err := l.newKey(index)
+	if err != nil {
+		return nil, err
+	}
+	layout := &indexLayout{keyLayout: key, sources: slices.Clone(key.ids)}
+	for _, id := range l.rows.KeyIDs {
+		at := slices.Index(key.ids, id)
+		if at < 0 || hasPrefix(index.Parts[at]) {
+			at, layout.sources = len(layout.sources), append(layout.sources, id)
+		}
+		layout.rowKey = append(layout.rowKey, at)
+	}
+	ids := firstN(len(layout.sources))
+	layout.shape, err = tree.NewShape(ids, l.rows.TypesOf(layout.sources), ids)
+	return layout, err
+}
+
+func (l *layout) index(name string) *indexLayout {
+	for _, index := range l.indexes {
+		if strings.EqualFold(index.Name, name) {
+			return index
+		}
+	}
+	return nil
+}
+
+// uniqueKeys returns the primary key, then the unique indexes.
+func (l *layout) uniqueKeys() (keys []*keyLayout) {
+	if l.primary != nil {
+		keys = append(keys, l.primary)
+	}
+	for _, index := range l.indexes {
+		if index.Unique {
+			keys = append(keys, index.keyLayout)
+		}
+	}
+	return keys
+}
+
+// collations returns the version of each collation that a key's order rests on.
+func (l *layout) collations() (map[string]string, error) {
+	types := l.rows.TypesOf(l.rows.KeyIDs)
+	for _, index := range l.indexes {
+		types = append(types, index.types...)
+	}
+	versions := map[string]string{}
+	for _, t := range types {
+		if t.IsText() {
+			c, err := collation.Lookup(t.Collation)
+			if err != nil {
+				return nil, err
+			}
+			versions[t.Collation] = c.Version()
+		}
+	}
+	return versions, nil
+}
+
+// cut cuts the leading columns of a stream, which are the key's, to their prefixes.
+func (k *keyLayout) cut(rows schema.Rows) schema.Rows {
+	if !slices.ContainsFunc(k.Parts, hasPrefix) {
+		return rows
+	}
+	return mapRows(rows, rows.Types(), func(c *cutter, _ bool, batch *schema.Batch) (*schema.Batch, error) {
+		return c.cut(k, batch), nil
+	})
+}
+
+type cutter struct {
+	view     schema.Batch
+	prefixes []schema.Vector
+}
+
+func (c *cutter) cut(k *keyLayout, batch *schema.Batch) *schema.Batch {
+	c.view.Columns = append(c.view.Columns[:0], batch.Columns...)
+	c.prefixes = slices.Grow(c.prefixes[:0], len(k.Parts))[:len(k.Parts)]
+	for i, part := range k.Parts[:min(len(k.Parts), len(batch.Columns))] {
+		if whole, prefix := &batch.Columns[i], &c.prefixes[i]; hasPrefix(part) && !whole.InWords() {
+			prefix.Reset(false)
+			prefix.Nulls = append(prefix.Nulls, whole.Nulls...)
+			for row := range whole.Len() {
+				prefix.AppendBytes(leading(whole.Bytes(row), part.Prefix, k.types[i].IsText()))
+			}
+			c.view.Columns[i] = *prefix
+		}
+	}
+	return &c.view
+}
+
+// leading returns the first n characters of text, or bytes of other values.
+func leading(value []byte, n int, isText bool) []byte {
+	if len(value) <= n || !isText {
+		return value[:min(n, len(value))]
+	}
+	for i, b := range value {
+		if utf8.RuneStart(b) {
+			if n--; n < 0 {
+				return value[:i]
+			}
+		}
+	}
+	return value
+}
+
+// describe gives a key's columns and values for a message. The batch starts with them.
+func (k *keyLayout) describe(table *schema.Table, batch *schema.Batch, row int) string {
+	parts := make([]string, len(k.Parts))
+	for i, part := range k.Parts {
+		parts[i] = table.Columns[part.Column].Name + "=" + quoteValue(&k.types[i], &batch.Columns[i], row)
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+func quoteValue(t *schema.Type, v *schema.Vector, row int) string {
+	const most = 100
+	switch text := t.AppendExact(nil, v, row); {
+	case v.IsNull(row):
+		return "NULL"
+	case t.IsNumber():
+		return string(text)
+	case len(text) > most:
+		return strconv.Quote(string(text[:most])) + "..."
+	default:
+		return strconv.Quote(string(text))
+	}
+}

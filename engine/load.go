@@ -1,0 +1,291 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/block"
+	"github.com/pbxtload/pbxtload/internal/sorting"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Load is a bulk load in progress: Stage and Commit any number of times, then Finish
+// and Publish. Readers see none of it before Publish. It must be closed.
+type Load struct {
+	op     *operation
+	staged *segment.Output
+	// unsorted takes the rows that will have to be written again, with little encoding.
+	unsorted *segment.Stream
+	log      stagingLog
+	checkers sync.Pool
+
+	mu                 sync.Mutex
+	slots              map[int]*slot
+	committed, pending []stagedPiece
+
+	finished, ended bool
+	// unsound is set when staged rows did not read back, so that no resume trusts them.
+	unsound bool
+}
+
+// Piece is some rows of one table, and their place in the input.
+type Piece struct {
+	// Slot is the caller's number for one life of a table: dropping or emptying it
+	// starts a new one. A resumed load must give the same numbers.
+	Slot int
+	// Table is the definition so far. Keys may still change, and columns be added.
+	Table *schema.Table
+	// Chunk and then Part give the order of the input.
+	Chunk int64
+	Part  int
+	// Input, Numbered and Lines give each row's Place.
+	Input      string
+	Numbered   bool
+	Lines      []int64
+	OnConflict schema.OnConflict
+	// Rows and Lines are only borrowed.
+	Rows *schema.Batch
+}
+
+// slot is how the pieces of a table are written while its definition stays the same.
+type slot struct {
+	table      *schema.Table
+	types      []schema.Type
+	keyColumns []int
+	key        *sorting.Key // nil without a primary key
+	order      string
+
+	inOrder, outOfOrder tree.Writer
+	// disordered is set once a piece shows that the table will be sorted anyway.
+	disordered atomic.Bool
+}
+
+// Begin starts a load, and reclaims what an unfinished one has staged.
+func (s *Store) Begin() (*Load, error) {
+	l, err := s.newLoad()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.dropStaging(); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	s.sweep()
+	return l, nil
+}
+
+// Resume goes on with the load whose checkpoint Staged gives.
+func (s *Store) Resume() (*Load, error) {
+	l, err := s.newLoad()
+	if err != nil {
+		return nil, err
+	}
+	if err := l.adoptStaging(); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+func (s *Store) newLoad() (*Load, error) {
+	op, err := s.begin()
+	if err != nil {
+		return nil, err
+	}
+	l := &Load{op: op, staged: s.newOutput(), slots: map[int]*slot{}}
+	l.unsorted, l.log = l.staged.Scratch(), stagingLog{store: s, fileSizes: map[int64]int64{}}
+	l.checkers.New = func() any { return new(neighbours) }
+	return l, nil
+}
+
+func (l *Load) adoptStaging() error {
+	s := l.op.store
+	staged, err := s.readStaging()
+	if err != nil {
+		return err
+	} else if staged == nil {
+		return failure(ErrInvalid, "store %s has no load to resume", s.dir)
+	}
+	for _, id := range slices.Sorted(maps.Keys(staged.fileSizes)) {
+		file, err := s.cutBack(segment.FileName(id), staged.fileSizes[id])
+		if err != nil {
+			return err
+		}
+		if err := file.Close(); err != nil {
+			return err
+		}
+	}
+	maps.Copy(l.op.next.fileSizes, staged.fileSizes)
+	l.committed, l.log.size = staged.pieces, staged.logSize
+	l.log.file, err = s.cutBack(stagingName, staged.logSize)
+	return err
+}
+
+// Stage encodes and writes a piece. Many goroutines may call it, in any order.
+func (l *Load) Stage(p Piece) error {
+	if p.Rows.Len() == 0 {
+		return nil
+	}
+	slot, err := l.slot(p.Slot, p.Table)
+	if err != nil {
+		return err
+	}
+	if err := checkPiece(&p, slot.types); err != nil {
+		return err
+	}
+	piece := stagedPiece{
+		Slot: p.Slot, Chunk: p.Chunk, Part: p.Part, Input: p.Input, Numbered: p.Numbered,
+		OnConflict: p.OnConflict, Columns: len(slot.types), Digest: checksum.DigestOf(slot.types, p.Rows),
+	}
+	for i := range p.Rows.Columns {
+		if p.Rows.Columns[i].HasNulls() {
+			piece.WithNulls = append(piece.WithNulls, i)
+		}
+	}
+	rows := &schema.Batch{Columns: append([]schema.Vector{{Ints: p.Lines}}, p.Rows.Columns...)}
+	if l.ascends(slot, p.Rows) {
+		piece.Order = slot.order
+		piece.Blocks, piece.LastKey, err = slot.inOrder.Append(rows, slot.key, tree.View(new(schema.Batch), p.Rows, slot.keyColumns))
+	} else {
+		piece.Blocks, _, err = slot.outOfOrder.Append(rows, nil, nil)
+	}
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pending = append(l.pending, piece)
+	return nil
+}
+
+func checkPiece(p *Piece, types []schema.Type) error {
+	fits := len(p.Rows.Columns) == len(types)
+	for i := 0; fits && i < len(types); i++ {
+		column := &p.Rows.Columns[i]
+		fits = column.Len() == len(p.Lines) && column.InWords() == types[i].InWords()
+	}
+	if !fits {
+		return failure(ErrInvalid, "a piece does not have the columns of table %s and a line for each row", p.Table.Name)
+	}
+	return nil
+}
+
+func (l *Load) slot(number int, table *schema.Table) (*slot, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if known := l.slots[number]; known != nil && known.table == table {
+		return known, nil
+	}
+	s := &slot{table: table, types: table.Types(), order: orderOf(table)}
+	var keyTypes []schema.Type
+	for _, part := range table.PrimaryKey {
+		s.keyColumns, keyTypes = append(s.keyColumns, part.Column), append(keyTypes, s.types[part.Column])
+	}
+	if len(keyTypes) > 0 {
+		var err error
+		if s.key, err = tree.LeadingKey(keyTypes, len(keyTypes)); err != nil {
+			return nil, failure(ErrRefused, "the primary key of table %s: %v", table.Name, err)
+		}
+	}
+	if known := l.slots[number]; known != nil {
+		s.inOrder, s.outOfOrder = known.inOrder, known.outOfOrder
+	} else {
+		s.inOrder = tree.Writer{Stream: l.staged.Stream(), Encoder: block.NewEncoder(block.Full)}
+		s.outOfOrder = tree.Writer{Stream: l.unsorted, Encoder: block.NewEncoder(block.Light)}
+	}
+	l.slots[number] = s
+	return s, nil
+}
+
+// orderOf names the order of a table's rows: equal names mean equal keys.
+func orderOf(table *schema.Table) string {
+	var name strings.Builder
+	name.WriteString("by")
+	for _, part := range table.PrimaryKey {
+		t := &table.Columns[part.Column].Type
+		fmt.Fprintf(&name, " %d:%s:%t:%s", part.Column, t.Kind, t.Unsigned, t.Collation)
+	}
+	return name.String()
+}
+
+func (l *Load) ascends(s *slot, rows *schema.Batch) bool {
+	if s.key != nil && !s.disordered.Load() {
+		checker := l.checkers.Get().(*neighbours)
+		defer l.checkers.Put(checker)
+		if slices.Max(checker.steps(s.key, rows, s.keyColumns, true)) >= 0 {
+			s.disordered.Store(true)
+		}
+	}
+	return !s.disordered.Load()
+}
+
+// Commit makes the pieces of all chunks below the given one durable, together with a
+// checkpoint for Staged to return. Calls may run beside Stage, but not beside each
+// other. After an error the load can only be closed.
+func (l *Load) Commit(chunks int64, checkpoint []byte) error {
+	record := batchRecord{Format: formatVersion, Base: l.op.next.head().ID, Checkpoint: checkpoint}
+	l.mu.Lock()
+	l.pending = slices.DeleteFunc(l.pending, func(p stagedPiece) bool {
+		if p.Chunk < chunks {
+			record.Pieces = append(record.Pieces, p)
+		}
+		return p.Chunk < chunks
+	})
+	l.committed = append(l.committed, record.Pieces...)
+	l.mu.Unlock()
+
+	var err error
+	if record.FileSizes, err = l.staged.Sync(); err != nil {
+		return err
+	}
+	return l.log.append(record)
+}
+
+// Publish makes a finished load visible, all tables at once, and ends it. If the Commit
+// has an ID beside an error, the load is published and only the merging after it failed.
+func (l *Load) Publish() (Commit, error) {
+	if !l.finished || l.ended {
+		return Commit{}, failure(ErrInvalid, "only a load that has just been finished can be published")
+	}
+	commit := l.op.next.head().Commit
+	err := l.op.sync(l.staged)
+	if err == nil {
+		err = l.op.commit()
+	}
+	if err != nil {
+		return Commit{}, errors.Join(err, l.Close())
+	}
+	if err = l.Close(); err == nil {
+		err = l.op.store.mergeAsNeeded()
+	}
+	if err != nil {
+		err = fmt.Errorf("the load is published as commit %d, but tidying up after it failed: %w", commit.ID, err)
+	}
+	return commit, err
+}
+
+// Discard ends the load and removes what it staged.
+func (l *Load) Discard() error {
+	l.unsound = true
+	return l.Close()
+}
+
+// Close ends the load, keeping its batch commits for Resume. It does nothing after
+// Publish or Discard.
+func (l *Load) Close() error {
+	if l.ended {
+		return nil
+	}
+	l.ended = true
+	err := errors.Join(l.log.close(), l.staged.Close())
+	if l.unsound {
+		err = errors.Join(err, l.op.store.dropStaging())
+	}
+	return errors.Join(err, l.op.end())
+}

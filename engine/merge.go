@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+)
+
+// tierRatio is how much larger than all newer runs together a run must be to be left
+// alone. That keeps both the number of runs and how often a row is rewritten logarithmic.
+const tierRatio = 2
+
+// A mergeRule returns the first of the runs to merge into one, or their number for none.
+type mergeRule func(runs []tree.Stored) int
+
+func newestTier(runs []tree.Stored) int {
+	from, newer := len(runs), int64(0)
+	for from > 0 && (from == len(runs) || runs[from-1].Rows <= tierRatio*newer) {
+		from--
+		newer += runs[from].Rows
+	}
+	if from == len(runs)-1 {
+		return len(runs)
+	}
+	return from
+}
+
+func (t *tableState) needsMerge(rule mergeRule) bool {
+	due := func(runs []tree.Stored) bool { return rule(runs) < len(runs) }
+	return due(t.Runs) || slices.ContainsFunc(t.Indexes, func(index indexState) bool { return due(index.Runs) })
+}
+
+// mergeAsNeeded keeps reads fast after a commit that added runs.
+func (s *Store) mergeAsNeeded() error {
+	c, err := s.current()
+	if err != nil || !slices.ContainsFunc(c.head().tables, func(t *tableState) bool { return t.needsMerge(newestTier) }) {
+		return err
+	}
+	return s.change(func(op *operation) error { return op.mergeTables(context.Background(), newestTier) })
+}
+
+// Compact merges each table and index into one run, reclaims the staging of an
+// unfinished load, and ends the commits that are past retention. If retention is not nil
+// it becomes the store's setting. No row changes, so history shows nothing of it.
+func (s *Store) Compact(ctx context.Context, retention *Retention) error {
+	return s.change(func(op *operation) error {
+		if retention != nil {
+			op.next.retention = *retention
+		}
+		if err := s.dropStaging(); err != nil {
+			return err
+		}
+		s.sweep()
+		op.next.applyRetention()
+		wasteful := op.next.wastefulFiles()
+		return op.mergeTables(ctx, func(runs []tree.Stored) int {
+			if len(runs) == 1 && !slices.ContainsFunc(runs[0].Files, func(id int64) bool { return wasteful[id] }) {
+				return 1
+			}
+			return 0
+		})
+	})
+}
+
+// wastefulFiles finds shared files that are kept for less than half of their bytes.
+func (c *catalog) wastefulFiles() map[int64]bool {
+	// A run's bytes count towards each of its files, which errs towards leaving them.
+	used, seen := map[int64]int64{}, map[[2]int64]bool{}
+	for _, v := range c.versions {
+		for _, table := range v.tables {
+			for _, run := range table.allRuns() {
+				if place := [2]int64{run.List.File, run.List.Offset}; !seen[place] {
+					seen[place] = true
+					for _, id := range run.Files {
+						used[id] += run.Bytes
+					}
+				}
+			}
+		}
+	}
+	wasteful := map[int64]bool{}
+	for id, size := range used {
+		wasteful[id] = 2*size < c.fileSizes[id]
+	}
+	return wasteful
+}
+
+// mergeTables changes how the latest commit is stored, but not what it holds.
+func (op *operation) mergeTables(ctx context.Context, rule mergeRule) error {
+	head := op.next.head()
+	var merged []*tableState
+	for _, state := range head.tables {
+		if !state.needsMerge(rule) {
+			continue
+		}
+		table := op.table(state)
+		err := table.open()
+		if err != nil {
+			return err
+		}
+		state = state.clone()
+		if state.Runs, err = op.merge(ctx, table, table.layout.rows, state.Runs, rule); err != nil {
+			return err
+		}
+		for i := range state.Indexes {
+			index := &state.Indexes[i]
+			if index.Runs, err = op.merge(ctx, table, table.layout.index(index.Name).shape, index.Runs, rule); err != nil {
+				return err
+			}
+		}
+		merged = append(merged, state)
+	}
+	head.putTables(merged...)
+	return nil
+}
+
+// merge returns the runs with those that the rule picks made into one. It is proven as
+// a load is, by reading it back.
+func (op *operation) merge(ctx context.Context, table *Table, shape *tree.Shape, runs []tree.Stored, rule mergeRule) ([]tree.Stored, error) {
+	from := rule(runs)
+	if from == len(runs) {
+		return runs, nil
+	}
+	ids := shape.IDs
+	// Tombstones are needed for as long as an older run may have their keys.
+	if from > 0 && slices.ContainsFunc(runs[from:], func(run tree.Stored) bool { return slices.Contains(run.IDs, tree.Tombstone) }) {
+		ids = append(slices.Clone(ids), tree.Tombstone)
+	}
+	inputs, err := table.loadTree(shape, runs[from:])
+	if err != nil {
+		return nil, err
+	}
+	var written tally
+	run, stored, err := op.write(ctx, shape, ids, written.of(inputs.Scan(ids)))
+	if err != nil {
+		return nil, err
+	}
+	output := tree.Tree{Shape: shape, Runs: []*tree.Run{run}, Files: op.files}
+	read, err := op.store.digest(ctx, output.Scan(ids))
+	if err != nil {
+		return nil, err
+	}
+	if read != written.sum {
+		return nil, failure(ErrMismatch, "table %s: merged rows did not read back as they were written", table.Schema().Name)
+	}
+	if stored.Rows == 0 {
+		return runs[:from], nil
+	}
+	return append(runs[:from], stored), nil
+}

@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/block"
+	"github.com/pbxtload/pbxtload/internal/sorting"
+	"github.com/pbxtload/pbxtload/internal/vfs"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// operation is one change to a store, from its first file to its commit.
+type operation struct {
+	store *Store
+	// next starts as a copy of the store's catalog and becomes it.
+	next  *catalog
+	files *segment.Files
+	// kept is for what the commit will name, and scratch for what is never synced.
+	kept, scratch *segment.Output
+	// sortMemory is shared by the sorts that run side by side.
+	sortMemory *semaphore.Weighted
+}
+
+func (s *Store) begin() (*operation, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.lock == nil:
+		return nil, failure(ErrInvalid, "store %s is not open for writing", s.dir)
+	case s.broken != nil:
+		return nil, fmt.Errorf("store %s must be opened again after a failed commit: %w", s.dir, s.broken)
+	case s.busy:
+		return nil, &BusyError{Dir: s.dir, Holder: "another operation of this process"}
+	}
+	s.busy = true
+	return &operation{
+		store: s, next: s.catalog.clone(), files: segment.NewFiles(s.fs, s.dir),
+		kept: s.newOutput(), scratch: s.newOutput(), sortMemory: semaphore.NewWeighted(s.sortBudget()),
+	}, nil
+}
+
+// change runs an operation that edits op.next, and commits it.
+func (s *Store) change(edit func(op *operation) error) error {
+	op, err := s.begin()
+	if err != nil {
+		return err
+	}
+	if err = edit(op); err == nil {
+		err = op.commit()
+	}
+	return errors.Join(err, op.end())
+}
+
+func (s *Store) newFileID() int64 { return s.nextFile.Add(1) - 1 }
+
+func (s *Store) newOutput() *segment.Output { return segment.NewOutput(s.fs, s.dir, s.newFileID) }
+
+// sortBudget leaves room for batches in flight and for the garbage collector.
+func (s *Store) sortBudget() int64 { return s.memory / 2 }
+
+// sync makes an output's files durable, and ready to be named by the commit.
+func (op *operation) sync(output *segment.Output) error {
+	sizes, err := output.Sync()
+	maps.Copy(op.next.fileSizes, sizes)
+	return err
+}
+
+func (op *operation) commit() error {
+	if err := op.sync(op.kept); err != nil {
+		return err
+	}
+	op.next.applyRetention()
+	return op.store.install(op.next)
+}
+
+// end closes the operation's files and removes those that nothing needs.
+func (op *operation) end() error {
+	err := errors.Join(op.files.Close(), op.kept.Close(), op.scratch.Close())
+	s := op.store
+	s.sweep()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy = false
+	return err
+}
+
+func (op *operation) table(state *tableState) *Table {
+	return &Table{state: state, files: op.files, cache: op.store.cache}
+}
+
+// write stores rows that are in the shape's order as a run for the commit to name.
+func (op *operation) write(ctx context.Context, shape *tree.Shape, ids []int, rows schema.Rows) (*tree.Run, tree.Stored, error) {
+	writer := tree.Writer{Stream: op.kept.Stream(), Encoder: block.NewEncoder(block.Full)}
+	run, err := writer.WriteRun(ctx, op.store.workers, shape, ids, rows)
+	if err != nil {
+		return nil, tree.Stored{}, err
+	}
+	stored, err := run.Save(writer.Stream)
+	return run, stored, err
+}
+
+// sortJob is rows to sort, stably, by some of their columns.
+type sortJob struct {
+	rows    schema.Rows
+	columns []int
+	// size is about the bytes of the rows.
+	size     int64
+	progress func(rows int)
+}
+
+// sorted gives the sorted rows to use, which must not sort in turn.
+func (op *operation) sorted(ctx context.Context, job sortJob, use func(schema.Rows) error) error {
+	// Twice the rows, for runs and scratch space, and a floor for each worker's buffers.
+	memory := min(2*job.size+int64(op.store.workers)<<24, op.store.sortBudget())
+	if err := op.sortMemory.Acquire(ctx, memory); err != nil {
+		return err
+	}
+	defer op.sortMemory.Release(memory)
+	return sortRows(ctx, job, sorting.Options{Workers: op.store.workers, Memory: memory, Spill: op.store.spillFile}, use)
+}
+
+func sortRows(ctx context.Context, job sortJob, options sorting.Options, use func(schema.Rows) error) error {
+	columns := make([]sorting.Column, len(job.columns))
+	for i, position := range job.columns {
+		columns[i].Position = position
+	}
+	key, err := sorting.NewKey(job.rows.Types(), columns)
+	if err != nil {
+		return err
+	}
+	sorted, err := sorting.Sort(ctx, counted(job.rows, job.progress), key, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(counted(sorted, job.progress)), sorted.Close())
+}
+
+// spill lies in the store's folder, since that is the disk known to have room.
+type spill struct {
+	vfs.File
+	remove func() error
+}
+
+func (s *Store) spillFile() (sorting.File, error) {
+	path := s.path(segment.FileName(s.newFileID()) + tempSuffix)
+	file, err := s.fs.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return spill{file, func() error { return s.fs.Remove(path) }}, nil
+}
+
+func (f spill) Close() error { return errors.Join(f.File.Close(), f.remove()) }

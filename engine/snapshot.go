@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Snapshot is the store as one commit left it. Whatever the writer does later, it
+// stays whole until it is closed. It is safe for concurrent use.
+type Snapshot struct {
+	version *version
+	files   *segment.Files
+	tables  []*Table
+}
+
+// Snapshot returns the latest commit.
+func (s *Store) Snapshot() (*Snapshot, error) {
+	return s.snapshot(func(c *catalog) (*version, error) { return c.head(), nil })
+}
+
+// SnapshotAt returns an earlier commit that is still retained.
+func (s *Store) SnapshotAt(commit int64) (*Snapshot, error) {
+	return s.snapshot(func(c *catalog) (*version, error) { return c.retained(commit) })
+}
+
+func (s *Store) snapshot(choose func(*catalog) (*version, error)) (*Snapshot, error) {
+	var chosen *version
+	_, files, err := s.pin(func(c *catalog) (ids []int64, err error) {
+		if chosen, err = choose(c); err != nil {
+			return nil, err
+		}
+		for _, table := range chosen.tables {
+			ids = append(ids, table.files()...)
+		}
+		return ids, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.snapshotOf(chosen, files), nil
+}
+
+func (s *Store) snapshotOf(v *version, files *segment.Files) *Snapshot {
+	snapshot := &Snapshot{version: v, files: files}
+	for _, state := range v.tables {
+		snapshot.tables = append(snapshot.tables, &Table{state: state, files: files, cache: s.cache})
+	}
+	return snapshot
+}
+
+// pin opens the files that are needed of the latest catalog. The writer may remove one
+// before it is open; then there is a newer catalog to start from. A file that the latest
+// catalog still names is lost, which only reads of its tables need to report.
+func (s *Store) pin(needed func(*catalog) ([]int64, error)) (*catalog, *segment.Files, error) {
+	c, err := s.current()
+	for err == nil {
+		var ids, missing []int64
+		if ids, err = needed(c); err != nil {
+			break
+		}
+		files := segment.NewFiles(s.fs, s.dir)
+		if missing, err = hold(files, ids); err == nil && len(missing) == 0 {
+			return c, files, nil
+		}
+		var latest *catalog
+		if err == nil {
+			latest, err = s.current()
+		}
+		if err == nil && latest.uses(missing) {
+			return c, files, nil
+		}
+		c, err = latest, errors.Join(err, files.Close())
+	}
+	return nil, nil, err
+}
+
+func hold(files *segment.Files, ids []int64) (missing []int64, err error) {
+	for _, id := range ids {
+		if err := files.Hold(id); errors.Is(err, ErrDamaged) {
+			missing = append(missing, id)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return missing, nil
+}
+
+func (c *catalog) uses(files []int64) bool {
+	for _, id := range files {
+		if _, used := c.fileSizes[id]; !used {
+			return false
+		}
+	}
+	return true
+}
+
+// Commit returns the commit that the snapshot shows. Its ID is 0 before the first load.
+func (s *Snapshot) Commit() Commit { return s.version.Commit }
+
+// Tables returns all tables, by database and name.
+func (s *Snapshot) Tables() []*Table { return s.tables }
+
+// Table returns a table, or nil if there is none of that name.
+func (s *Snapshot) Table(name schema.Name) *Table {
+	if i, found := s.version.find(name); found {
+		return s.tables[i]
+	}
+	return nil
+}
+
+// Objects returns the databases, views, triggers and routines that loads have kept.
+func (s *Snapshot) Objects() []schema.Object {
+	objects := make([]schema.Object, len(s.version.objects))
+	for i, object := range s.version.objects {
+		objects[i] = *object
+	}
+	return objects
+}
+
+// Close releases the snapshot's files. Reading its tables is an error from then on.
+func (s *Snapshot) Close() error { return s.files.Close() }

@@ -1,0 +1,104 @@
+// Package engine is pbxtload's transactional store: a folder of sorted, column-encoded,
+// checksummed segments and a manifest of commits. It knows no file format.
+//
+// One process writes, through OpenWriter. Any number read, through Open and Snapshot,
+// and neither wait for the writer nor hold it up.
+package engine
+
+import (
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/vfs"
+)
+
+const defaultMemory = 1 << 30
+
+// Options tune an open store. The zero value is the tuned setting.
+type Options struct {
+	// Workers is how many cores to use; 0 means all.
+	Workers int
+	// Memory bounds sorts and caches together, in bytes; 0 means 1 GiB.
+	Memory int64
+	// Wait is how long OpenWriter waits for another writer to finish.
+	Wait time.Duration
+	// FS replaces the operating system's files in this module's tests.
+	FS vfs.FS
+}
+
+// Store is an open store. It is safe for concurrent use, and runs one changing
+// operation at a time.
+type Store struct {
+	fs      vfs.FS
+	dir     string
+	workers int
+	memory  int64
+	cache   *tree.Cache
+
+	// The rest is the writer's.
+	lock       vfs.File
+	newStore   bool
+	newFolders []string
+	nextFile   atomic.Int64
+
+	mu      sync.Mutex
+	catalog *catalog
+	busy    bool
+	// broken is set when it is unknown which manifest is on disk. Nothing may be
+	// written or removed until the store is opened again.
+	broken error
+}
+
+func newStore(dir string, o Options) *Store {
+	s := &Store{fs: o.FS, dir: filepath.Clean(dir), workers: o.Workers, memory: o.Memory}
+	if s.fs == nil {
+		s.fs = vfs.OS
+	}
+	if s.workers <= 0 {
+		s.workers = runtime.GOMAXPROCS(0)
+	}
+	if s.memory <= 0 {
+		s.memory = defaultMemory
+	}
+	s.cache = tree.NewCache(s.memory / 4)
+	return s
+}
+
+// Open opens a store for reading. It writes nothing, so the folder may be read-only.
+func Open(dir string, o Options) (*Store, error) {
+	s := newStore(dir, o)
+	manifest, err := s.fs.Open(s.path(manifestName))
+	if err == nil {
+		return s, manifest.Close()
+	}
+	if _, err := s.readManifest(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close releases the writer's lock. Snapshots stay readable until they are closed. A
+// store that this writer created is removed again if nothing was put in it.
+func (s *Store) Close() error {
+	if s.lock == nil {
+		return nil
+	}
+	return s.closeWriter()
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// current returns the latest catalog: the writer knows it, a reader must look.
+func (s *Store) current() (*catalog, error) {
+	s.mu.Lock()
+	c := s.catalog
+	s.mu.Unlock()
+	if c != nil {
+		return c, nil
+	}
+	return s.readManifest()
+}

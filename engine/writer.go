@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/internal/vfs"
+)
+
+const (
+	lockName = "LOCK"
+	lockPoll = 20 * time.Millisecond
+)
+
+// OpenWriter opens a store for writing, and creates it if the folder is missing or
+// empty. If another writer has it for longer than Options.Wait, the error is a *BusyError.
+func OpenWriter(dir string, o Options) (*Store, error) {
+	s := newStore(dir, o)
+	deadline := time.Now().Add(o.Wait)
+	for {
+		err := s.takeLock()
+		if err == nil {
+			break
+		} else if !errors.Is(err, vfs.ErrLocked) {
+			return nil, err
+		}
+		if !time.Now().Before(deadline) {
+			holder, _ := vfs.ReadFile(s.fs, s.path(lockName))
+			return nil, &BusyError{Dir: s.dir, Holder: string(holder)}
+		}
+		time.Sleep(lockPoll)
+	}
+	if err := s.recover(); err != nil {
+		return nil, errors.Join(err, s.unlock())
+	}
+	return s, nil
+}
+
+func (s *Store) takeLock() error {
+	if err := s.makeFolder(s.dir); err != nil {
+		return err
+	}
+	names, err := s.fs.List(s.dir)
+	if err != nil {
+		return err
+	}
+	foreign := func(name string) bool {
+		return name != lockName && name != manifestName+tempSuffix && name != "lost+found" && !isSegment(name)
+	}
+	if !slices.Contains(names, manifestName) && slices.ContainsFunc(names, foreign) {
+		return failure(ErrInvalid, "%s holds other files and no store: name a new or empty folder", s.dir)
+	}
+	s.lock, err = s.fs.Lock(s.path(lockName))
+	return err
+}
+
+func (s *Store) makeFolder(dir string) error {
+	err := s.fs.Mkdir(dir)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err = s.makeFolder(parent); err == nil {
+			err = s.fs.Mkdir(dir)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err == nil {
+		s.newFolders = append(s.newFolders, dir)
+	}
+	return err
+}
+
+// recover reads the manifest, or writes the first one, and removes what a dead
+// writer left. It reads no data.
+func (s *Store) recover() error {
+	if err := s.signLock(); err != nil {
+		return err
+	}
+	c, err := s.readManifest()
+	if errors.Is(err, ErrNoStore) {
+		return s.create()
+	} else if err != nil {
+		return err
+	}
+	// The last writer may have died between renaming the manifest and syncing its name.
+	// Files that only the one before it needs must outlive that doubt.
+	if err := s.fs.SyncDir(s.dir); err != nil {
+		return err
+	}
+	names, err := s.fs.List(s.dir)
+	if err != nil {
+		return err
+	}
+	next := c.nextFile
+	for _, name := range names {
+		if id, ok := segment.ParseFileName(name); ok {
+			next = max(next, id+1)
+		}
+	}
+	s.catalog = c
+	s.nextFile.Store(next)
+	s.sweep()
+	return nil
+}
+
+func (s *Store) signLock() error {
+	host, _ := os.Hostname()
+	holder := fmt.Sprintf("process %d on %s (%s, since %s)",
+		os.Getpid(), host, filepath.Base(os.Args[0]), time.Now().Format(time.RFC3339))
+	if err := s.lock.Truncate(0); err != nil {
+		return err
+	}
+	_, err := s.lock.WriteAt([]byte(holder), 0)
+	return err
+}
+
+func (s *Store) create() error {
+	for _, dir := range slices.Compact(append(slices.Clone(s.newFolders), s.dir)) {
+		if err := s.fs.SyncDir(filepath.Join(dir, "..")); err != nil {
+			return err
+		}
+	}
+	s.newStore = true
+	s.nextFile.Store(1)
+	first := version{Commit: Commit{Time: time.Now().UTC()}}
+	return s.install(&catalog{retention: defaultRetention, versions: []version{first}})
+}
+
+// sweep removes the files that neither a commit nor a resumable load needs. It is
+// best effort: what stays is harmless, and the next sweep tries again.
+func (s *Store) sweep() {
+	if s.broken != nil {
+		return
+	}
+	staged, err := s.readStaging()
+	if err != nil {
+		return
+	}
+	if staged == nil {
+		staged = &staging{}
+		_ = s.fs.Remove(s.path(stagingName))
+	}
+	names, _ := s.fs.List(s.dir)
+	for _, name := range names {
+		id, numbered := segment.ParseFileName(strings.TrimSuffix(name, tempSuffix))
+		_, committed := s.catalog.fileSizes[id]
+		_, resumable := staged.fileSizes[id]
+		if numbered && !committed && !resumable || name == manifestName+tempSuffix {
+			_ = s.fs.Remove(s.path(name))
+		}
+	}
+}
+
+func (s *Store) closeWriter() error {
+	unused := s.newStore && s.broken == nil && s.catalog.head().ID == 0
+	if unused {
+		names, err := s.fs.List(s.dir)
+		unused = err == nil && len(names) == 2 && s.fs.Remove(s.path(manifestName)) == nil
+	}
+	if !unused {
+		return s.unlock()
+	}
+	_ = s.fs.Remove(s.path(lockName))
+	err := s.unlock()
+	for _, dir := range slices.Backward(s.newFolders) {
+		_ = s.fs.Remove(dir)
+	}
+	return err
+}
+
+// unlock empties the lock file, so that a closed store has no byte without a checksum.
+func (s *Store) unlock() error {
+	lock := s.lock
+	s.mu.Lock()
+	s.lock, s.catalog = nil, nil
+	s.mu.Unlock()
+	return errors.Join(lock.Truncate(0), lock.Close())
+}
