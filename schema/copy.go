@@ -47,8 +47,30 @@ func (v *Vector) AppendPicked(src *Vector, rows []uint32) {
 		}
 		return
 	}
-	v.Offsets = slices.Grow(v.Offsets, len(rows))
-	for _, row := range rows {
-		v.AppendBytes(src.Bytes(int(row)))
+	v.Offsets = slices.Grow(v.Offsets, len(rows))[:start+1+len(rows)]
+	v.Data = gather(v.Data, v.Offsets[start+1:], src, rows)
+}
+
+// gather appends the picked strings to out and notes where each ends. A short one
+// moves as 32 bytes, which costs less than finding how many to move.
+func gather(out []byte, ends []uint32, src *Vector, rows []uint32) []byte {
+	const half, step = 16, 32
+	at, data, offsets := len(out), src.Data, src.Offsets
+	for i, row := range rows {
+		from := int(offsets[row])
+		size := int(offsets[row+1]) - from
+		if at+size+step > cap(out) {
+			out = slices.Grow(out[:at], size+step)
+		}
+		if size <= step && from+step <= len(data) {
+			to, value := out[at:at+step], data[from:from+step]
+			*(*[half]byte)(to) = *(*[half]byte)(value)
+			*(*[half]byte)(to[half:]) = *(*[half]byte)(value[half:])
+		} else {
+			copy(out[at:at+size], data[from:])
+		}
+		at += size
+		ends[i] = uint32(at)
 	}
+	return out[:at]
 }

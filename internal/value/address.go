@@ -5,16 +5,23 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
+	"regexp"
 	"strconv"
 
 	"github.com/pbxtload/pbxtload/schema"
 )
+
+// paddedOctet matches leading zeros, which MariaDB reads as decimal and others as octal.
+var paddedOctet = regexp.MustCompile(`\b0{1,2}(\d)`)
 
 // A server that is not strict turns a bad address or UUID into NULL. Here it is
 // always refused, since the column may not take NULL.
 
 func (p *Parser) appendAddress(v *schema.Vector, text []byte) *Problem {
 	address, err := netip.ParseAddr(string(text))
+	if err != nil && p.rules.SQL && p.typ.Kind == schema.Inet4 {
+		address, err = netip.ParseAddr(paddedOctet.ReplaceAllString(string(text), "$1"))
+	}
 	if err != nil || address.Zone() != "" || address.Is4() != (p.typ.Kind == schema.Inet4) {
 		return refuse("not an %s address", p.typ.Kind)
 	}

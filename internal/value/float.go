@@ -34,7 +34,7 @@ func (p *Parser) quickFloat(text []byte) (int64, bool) {
 		x = -x
 	}
 	if p.typ.Length > 0 {
-		if decimals > p.typ.Scale || !p.rules.SQL || math.Abs(x) > p.floatLimit() {
+		if decimals > p.typ.Scale || math.Abs(x) > p.floatLimit() {
 			return 0, false
 		}
 		x = p.roundFloat(x)
@@ -93,19 +93,22 @@ func (p *Parser) parseFloat(n numeral, size int) float64 {
 // exactFloat returns the float nearest to n, provided that it stands for n.
 func (p *Parser) exactFloat(n numeral) (int64, *Problem) {
 	x := p.parseFloat(n, p.size())
-	limit := p.floatLimit()
+	stored, limit := x, p.floatLimit()
+	if p.typ.Length > 0 {
+		stored = p.roundFloat(p.parseFloat(n, 64)) // may move the last bit, as it does on a server
+	}
 	if p.typ.Kind == schema.Float {
 		limit = float64(float32(limit))
 	}
 	switch {
 	case math.Abs(x) > limit, x == 0 && len(n.digits) > 0, p.belowUnsigned(n):
 		return 0, p.outOfRange()
-	case p.typ.Length > 0 && len(n.digits)-n.point > p.typ.Scale && p.floatWord(p.roundFloat(x)) != p.floatWord(x):
+	case len(n.digits)-n.point > p.typ.Scale && p.floatWord(stored) != p.floatWord(x):
 		return 0, p.inexact("has more decimals")
 	case !p.standsFor(x, n, p.size()):
 		return 0, p.inexact("has more digits")
 	}
-	return p.floatWord(x), nil
+	return p.floatWord(stored), nil
 }
 
 // standsFor reports whether x, the float nearest to n, is a fair way to keep it. Few

@@ -51,7 +51,7 @@ func (p *Parser) quickEnum(text []byte) (int64, bool) {
 
 // findLabel returns the number of the label that text names, or 0.
 func (p *Parser) findLabel(text []byte) (int64, *Problem) {
-	if number, ok := p.quickEnum(text); ok || !p.rules.SQL || !utf8.Valid(text) {
+	if number, ok := p.quickEnum(text); ok || !p.rules.SQL || !utf8.Valid(text) || bytes.HasSuffix(text, []byte{' '}) {
 		return number, nil
 	}
 	index := &p.labels
@@ -85,18 +85,18 @@ func (p *Parser) enumOfText(text []byte) (int64, *Problem) {
 	if number != 0 || problem != nil || !p.rules.SQL && len(text) == 0 {
 		return number, problem
 	}
-	if number, ok := parseDigits(trimLeadingSpace(text)); ok && p.rules.SQL && len(text) < 6 && number <= uint64(len(p.typ.Labels)) {
+	if number, ok := parseDigits(trimLeadingSpace(text)); ok && p.rules.SQL && len(text) < 6 && number-1 < uint64(len(p.typ.Labels)) {
 		return int64(number), nil
 	}
 	return 0, p.notALabel()
 }
 
 func (p *Parser) setOfText(text []byte) (int64, *Problem) {
-	if p.rules.SQL {
-		text = bytes.TrimRight(text, " ")
-	}
 	if len(text) == 0 {
 		return 0, nil
+	}
+	if p.rules.SQL {
+		text = bytes.TrimRight(text, " ")
 	}
 	var mask int64
 	unknown := false
@@ -115,8 +115,8 @@ func (p *Parser) setOfText(text []byte) (int64, *Problem) {
 		return mask, nil
 	}
 	if n, rest, ok := p.scanNumeral(trimLeadingSpace(text)); ok && len(rest) == 0 && p.rules.SQL && mask == 0 && n.isPlainInteger() {
-		if number, fits := n.scaled(0); fits && number <= p.allMembers() {
-			return int64(number), nil
+		if number, fits := n.scaled(0); fits && (number <= p.allMembers() || p.rules.MariaDB) {
+			return p.labelsOfNumber(n)
 		}
 	}
 	return mask, p.notALabel()

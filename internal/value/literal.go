@@ -26,7 +26,7 @@ func (p *Parser) Number(v *schema.Vector, literal []byte) *Problem {
 			return nil
 		}
 	}
-	if !p.rules.SQL && p.typ.Kind != schema.Bit {
+	if !p.rules.SQL && p.typ.Kind != schema.Bit && p.typ.Kind != schema.Year {
 		return p.Text(v, literal)
 	}
 	n, rest, ok := p.scanNumeral(literal)
@@ -53,7 +53,7 @@ func (p *Parser) appendDouble(v *schema.Vector, x float64) *Problem {
 	switch {
 	case p.typ.IsInteger():
 		x, precision = math.RoundToEven(x), exactDigits
-	case p.typ.Kind == schema.Year || p.typ.Kind == schema.Bit && p.rules.SQL:
+	case p.rules.SQL && (p.typ.Kind == schema.Year || p.typ.Kind == schema.Bit):
 		x, precision = math.Trunc(x), exactDigits
 	case p.strings.isString:
 		p.spelled = appendShortest(p.spelled[:0], x, &p.oneWord)

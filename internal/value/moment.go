@@ -117,7 +117,7 @@ func (p *Parser) momentOfText(text []byte) (moment, *Problem) {
 
 func (p *Parser) momentOfNumber(n numeral) (moment, *Problem) {
 	m, ok := splitNumber(n)
-	if !ok {
+	if isShortYear := n.point == len("9990101"); !ok || isShortYear && p.rules.MariaDB {
 		return moment{}, p.adjust("not a date")
 	}
 	return p.settle(m)
@@ -210,7 +210,7 @@ func (p *Parser) move(m moment, carry bool) (moment, *Problem) {
 	switch isTimestamp := p.typ.Kind == schema.Timestamp; {
 	case m.hasOffset:
 		unix -= int64(m.offset)
-		if p.rules.SQL && !isTimestamp && p.rules.Zone != nil { // MySQL keeps a DATETIME in the session's zone
+		if p.rules.SQL && p.typ.Kind == schema.DateTime && p.rules.Zone != nil { // MySQL keeps a DATETIME in the session's zone
 			unix += offsetAt(unix, p.rules.Zone)
 		}
 	case isTimestamp && p.rules.Zone != nil:
@@ -231,6 +231,11 @@ func (p *Parser) holdsTimestamp(unix int64, nanos int) bool {
 		last = math.MaxUint32
 	}
 	return unix <= last && (unix > 0 || unix == 0 && nanos > 0 && p.rules.MariaDB)
+}
+
+func isAlwaysUTC(zone *time.Location) bool {
+	start, end := time.Unix(0, 0).In(zone).ZoneBounds()
+	return start.IsZero() && end.IsZero() && offsetAt(0, zone) == 0
 }
 
 func offsetAt(unix int64, zone *time.Location) int64 {

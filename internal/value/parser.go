@@ -74,7 +74,7 @@ func NewParser(t *schema.Type, rules Rules) (*Parser, error) {
 	if !validParameters(t) {
 		return nil, fmt.Errorf("invalid column type %s", t)
 	}
-	if rules.Zone == time.UTC || t.Kind != schema.Timestamp && t.Kind != schema.DateTime {
+	if rules.Zone != nil && isAlwaysUTC(rules.Zone) {
 		rules.Zone = nil
 	}
 	p := &Parser{typ: *t, rules: rules, inWords: t.InWords(), quick: neverQuick}

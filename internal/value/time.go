@@ -79,7 +79,7 @@ func scanDuration(text []byte) (m moment, rest []byte, ok bool) {
 	if c.skip(".") {
 		m.nanos, _ = c.fraction()
 	}
-	return m, c, digits > 0 || len(c) < len(text)
+	return m, c, digits > 0
 }
 
 func (p *Parser) timeOfNumber(n numeral) (int64, *Problem) {
@@ -89,7 +89,7 @@ func (p *Parser) timeOfNumber(n numeral) (int64, *Problem) {
 			return p.fitTime(m, false)
 		}
 	}
-	if whole > 8385959 {
+	if whole > 9999999 || whole > 8385959 && !p.rules.MariaDB {
 		return p.fitTime(moment{hour: lastSecond}, n.negative)
 	}
 	clock := int(whole)

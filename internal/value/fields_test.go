@@ -1,0 +1,194 @@
+package value_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+var allRules = []value.Rules{{}, {SQL: true}, {SQL: true, MariaDB: true}, {SQL: true, Strict: true, NoZeroDate: true, NoZeroInDate: true}}
+
+func allTypes() []schema.Type {
+	types := []schema.Type{nanos, document, point, embedding, varchar, {Kind: schema.Time, Scale: 9}, {Kind: schema.Blob, Length: schema.LongLength}}
+	for _, f := range families() {
+		types = append(types, f.types...)
+	}
+	return types
+}
+
+// column lays texts out as a CSV reader would. The text NULL stands for NULL.
+func column(texts []string) (data []byte, starts, ends []uint32) {
+	for _, text := range texts {
+		start := uint32(len(data))
+		if data = append(data, text...); text == "NULL" {
+			start = math.MaxUint32
+		}
+		starts, ends, data = append(starts, start), append(ends, uint32(len(data))), append(data, ',')
+	}
+	return data, starts, ends
+}
+
+func sameValues(a, b *schema.Vector) bool {
+	return slices.Equal(a.Ints, b.Ints) && slices.Equal(a.Offsets, b.Offsets) && bytes.Equal(a.Data, b.Data) && slices.Equal(a.Nulls, b.Nulls)
+}
+
+// checkFields expects Fields to do just what Text does with each text in turn.
+func checkFields(t *testing.T, typ *schema.Type, rules value.Rules, texts []string) {
+	p, got := newParser(t, typ, rules)
+	_, want := newParser(t, typ, rules)
+	var gotProblems, wantProblems []int
+	for i, text := range texts {
+		if text == "NULL" {
+			want.AppendNull()
+		} else if p.Text(want, []byte(text)) != nil {
+			wantProblems = append(wantProblems, i)
+		}
+	}
+	data, starts, ends := column(texts)
+	for at := 0; at < len(texts); at++ {
+		count, problem := p.Fields(got, data, starts[at:], ends[at:])
+		if at += count; problem != nil {
+			gotProblems = append(gotProblems, at)
+		}
+	}
+	if !sameValues(got, want) || !slices.Equal(gotProblems, wantProblems) {
+		t.Errorf("%s under %+v: Fields and Text disagree on %q", typ, rules, texts)
+	}
+	checkRoundTrip(t, typ, got)
+}
+
+// checkRoundTrip expects the exact text of each value to read back as that value.
+func checkRoundTrip(t *testing.T, typ *schema.Type, stored *schema.Vector) {
+	p, again := newParser(t, typ, value.Rules{})
+	for row := range stored.Len() {
+		if text := typ.AppendExact(nil, stored, row); stored.IsNull(row) {
+			again.AppendNull()
+		} else if problem := p.Text(again, text); problem != nil {
+			t.Fatalf("%s does not read back its own %q: %v", typ, text, problem)
+		} else if typ.InWords() && again.Ints[row] != stored.Ints[row] || !typ.InWords() && !bytes.Equal(again.Bytes(row), text) {
+			t.Fatalf("%s reads back %q as %q", typ, text, typ.AppendExact(nil, again, row))
+		}
+	}
+}
+
+func sampleTexts() []string {
+	texts := []string{"NULL", `{"b": [1, 2.5], "a": "\n"}`, strings.Repeat("x", 33), strings.Repeat("x", 39) + "é", strings.Repeat("x", 32) + "\xff", "NULL"}
+	r := rand.New(rand.NewPCG(3, 4))
+	for _, f := range families() {
+		literals := strings.Split(f.literals, "|")
+		for i := 0; f.random != nil && i < 200; i++ {
+			literals = append(literals, f.random(r))
+		}
+		for _, literal := range literals {
+			texts = append(texts, strings.Trim(literal, "'"))
+		}
+	}
+	return texts
+}
+
+func TestFieldsAgreeWithText(t *testing.T) {
+	texts := sampleTexts()
+	for _, typ := range allTypes() {
+		for _, rules := range allRules {
+			checkFields(t, &typ, rules, texts)
+		}
+	}
+}
+
+func TestAnyFloatReadsBack(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	floats := schema.Vector{Ints: []int64{int64(math.Float32bits(7.038531e-26))}} // read through a float64, this one would change
+	var doubles schema.Vector
+	for range 20000 {
+		short := float64(r.Int64N(1e9)) / math.Pow10(r.IntN(12))
+		floats.Ints = append(floats.Ints, r.Int64N(0x7F800000), int64(math.Float32bits(float32(short))))
+		doubles.Ints = append(doubles.Ints, r.Int64N(0x7FF<<52), int64(math.Float64bits(short)))
+	}
+	checkRoundTrip(t, &float, &floats)
+	checkRoundTrip(t, &double, &doubles)
+}
+
+func TestIsASCII(t *testing.T) {
+	for size := range 80 {
+		text := bytes.Repeat([]byte{0x7F}, size)
+		if !value.IsASCII(text) {
+			t.Errorf("%q is ASCII", text)
+		}
+		for at := range text {
+			if text[at] = 0x80; value.IsASCII(text) {
+				t.Errorf("%q is not ASCII", text)
+			}
+			text[at] = 0x7F
+		}
+	}
+}
+
+func FuzzParser(f *testing.F) {
+	types := allTypes()
+	for i, text := range sampleTexts() {
+		if i < 10 || i%16 == 0 {
+			f.Add(text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, typ := range types {
+			for _, rules := range allRules[:3] {
+				checkFields(t, &typ, rules, []string{text, "NULL", text})
+				p, v := newParser(t, &typ, rules)
+				p.Number(v, []byte(text))
+				p.Bytes(v, []byte(text), value.HexNumber)
+				checkRoundTrip(t, &typ, v)
+			}
+			// Space sends a number or a time past the quick path, to the same result.
+			if typ.IsNumber() || typ.Kind >= schema.Date && typ.Kind <= schema.Time {
+				for _, rules := range allRules {
+					if quick, slow := outcome(t, &typ, rules, "'"+text+"'"), outcome(t, &typ, rules, "' "+text+"'"); quick != slow {
+						t.Errorf("%q into %s under %+v: %q, but %q after a space", text, &typ, rules, quick, slow)
+					}
+				}
+			}
+		}
+		if got := outcome(t, &document, value.Rules{SQL: true}, "'"+text+"'"); got != refused && !(json.Valid([]byte(text)) && json.Valid([]byte(got))) {
+			t.Errorf("took %q for JSON, and made it %q", text, got)
+		}
+	})
+}
+
+func BenchmarkFields(b *testing.B) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for _, c := range []struct {
+		typ  schema.Type
+		text func() string
+	}{
+		{integer, func() string { return randomDigits(r, 7) }},
+		{money, func() string { return randomDigits(r, 5) + ".25" }},
+		{double, func() string { return randomDigits(r, 3) + ".125" }},
+		{date, func() string { return "2021-03-04" }},
+		{datetime, func() string { return "2021-03-04 05:06:07" }},
+		{enum, func() string { return enum.Labels[r.IntN(3)] }},
+		{varchar, func() string { return randomDigits(r, 20) }},
+	} {
+		texts := make([]string, 4096)
+		for i := range texts {
+			texts[i] = c.text()
+		}
+		data, starts, ends := column(texts)
+		p, v := newParser(b, &c.typ, value.Rules{})
+		b.Run(c.typ.Kind.String(), func(b *testing.B) {
+			for b.Loop() {
+				v.Reset(c.typ.InWords())
+				if _, problem := p.Fields(v, data, starts, ends); problem != nil {
+					b.Fatal(problem)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(texts)), "ns/value")
+		})
+	}
+}
