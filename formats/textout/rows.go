@@ -1,0 +1,136 @@
+// Package textout writes rows as CSV, TSV, JSON Lines or an SQL dump. Values are
+// exact, and batches are formatted in parallel and written in order.
+package textout
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Options tune a writer.
+type Options struct {
+	// Workers is how many goroutines format rows; 0 means one for each core.
+	Workers int
+	// Spreadsheet, for CSV and TSV, puts an apostrophe before text that a spreadsheet
+	// would run as a formula. Such a file does not load back unchanged.
+	Spreadsheet bool
+	// Progress, if set, is told the number of rows after each write, by one goroutine.
+	Progress func(rows int)
+}
+
+// An encoder appends a value, given its exact text.
+type encoder func(dst, text []byte) []byte
+
+// A field says how one column is written.
+type field struct {
+	// before is the separator or key that precedes the value.
+	before string
+	// encode is nil if the text is written as it is.
+	encode encoder
+}
+
+// A layout says how a row is written.
+type layout struct {
+	fields    []field
+	null, end string
+}
+
+// A chunk is a batch on its way out.
+type chunk struct {
+	rows    int
+	texts   []*schema.Vector
+	scratch []schema.Vector
+	out     []byte
+}
+
+func (c *chunk) fill(types []schema.Type, b *schema.Batch) {
+	if c.texts == nil {
+		c.texts, c.scratch = make([]*schema.Vector, len(types)), make([]schema.Vector, len(types))
+	}
+	c.rows, c.out = b.Len(), c.out[:0]
+	for i := range types {
+		c.texts[i] = types[i].Texts(&b.Columns[i], &c.scratch[i], true)
+	}
+}
+
+func (c *chunk) appendRow(l *layout, row int) {
+	out := c.out
+	for i, texts := range c.texts {
+		field := &l.fields[i]
+		if len(field.before) == 1 {
+			out = append(out, field.before[0]) // spares the call to memmove
+		} else {
+			out = append(out, field.before...)
+		}
+		switch {
+		case texts.IsNull(row):
+			out = append(out, l.null...)
+		case field.encode == nil:
+			out = append(out, texts.Bytes(row)...)
+		default:
+			out = field.encode(out, texts.Bytes(row))
+		}
+	}
+	c.out = append(out, l.end...)
+}
+
+// writeRows has format turn each batch, whose texts are in the chunk, into the chunk's output.
+func writeRows(ctx context.Context, w io.Writer, table *schema.Table, rows schema.Rows, o Options,
+	format func(c *chunk, b *schema.Batch) error,
+) error {
+	types := rows.Types()
+	if len(types) != len(table.Columns) {
+		return fmt.Errorf("table %q has %d columns, but its rows have %d", table.Name, len(table.Columns), len(types))
+	}
+	if o.Workers == 0 {
+		o.Workers = runtime.GOMAXPROCS(0)
+	}
+	return parallel.Ordered(ctx, rows, o.Workers,
+		func(b *schema.Batch, c *chunk) error {
+			c.fill(types, b)
+			return format(c, b)
+		},
+		func(c *chunk) error {
+			_, err := w.Write(c.out)
+			if err == nil && o.Progress != nil {
+				o.Progress(c.rows)
+			}
+			return err
+		})
+}
+
+func isTemporal(t *schema.Type) bool { return t.Kind >= schema.Date && t.Kind <= schema.Time }
+
+// isFinite reports whether a float's text is a number, and not NaN or an infinity.
+func isFinite(text []byte) bool { return text[len(text)-1] <= '9' }
+
+// quoteWith returns an encoder for text that never needs escaping.
+func quoteWith(quote byte) encoder {
+	return func(dst, text []byte) []byte { return append(append(append(dst, quote), text...), quote) }
+}
+
+// A byteSet marks the bytes that need quoting or escaping.
+type byteSet [256]bool
+
+func newByteSet(members string) *byteSet {
+	set := &byteSet{}
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}
+
+// index returns the position of the first member in text, or -1.
+func (s *byteSet) index(text []byte) int {
+	for i, c := range text {
+		if s[c] {
+			return i
+		}
+	}
+	return -1
+}
