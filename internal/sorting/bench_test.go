@@ -78,7 +78,7 @@ func BenchmarkSort(b *testing.B) {
 		name   string
 		rows   int
 		memory int64
-	}{{"tiny", 20, 0}, {"2M", 2e6, 0}, {"20M-in-50MB", 20e6, 50e6}} {
+	}{{"tiny", 20, 0}, {"2M", 2e6, 0}, {"20M-in-100MB", 20e6, 100e6}} {
 		b.Run(c.name, func(b *testing.B) {
 			in, k := typicalRows(c.rows, (*rand.Rand).Int64), mustKey(b, typicalTypes, Column{})
 			for b.Loop() {

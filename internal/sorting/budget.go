@@ -3,6 +3,7 @@ package sorting
 import (
 	"runtime"
 	"sort"
+	"sync/atomic"
 
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -13,33 +14,36 @@ const (
 	batchRows = 16 << 10
 	// Longer runs would fall out of the caches; shorter ones would hold too few rows.
 	mostRunCost, leastRunCost = 32 << 20, 32 << 10
-	// leastPartCost is the smallest part worth handing to a reader.
-	leastPartCost = 4 << 20
 )
 
 // budget divides Options.Memory. Sizes are costs, as Key.cost counts them.
+//
+// Small runs and blocks are quickest, but each run adds to the work of reading a part and
+// each block to the index. So both start small, and double as their numbers grow.
 type budget struct {
 	workers int
 	// runCost is the most that a worker orders at once.
 	runCost int
 	// batchCost bounds the batches in which ordered rows are handed on.
 	batchCost int
-	// blockCost bounds a block of more than one row.
-	blockCost int
-	// fanIn is the most runs that are merged at once. A part is up to half of runCost
-	// in blocks that begin in it, and from each run one block that reaches into it.
-	fanIn int
 	// kept is the bytes of blocks that may stay in memory.
 	kept int64
+
+	firstBlockCost    int
+	blocksPerDoubling int64
+	// runs and blocks count those made so far.
+	runs, blocks atomic.Int64
 }
 
-func newBudget(o Options, columns int) budget {
+func newBudget(o Options, columns int) *budget {
 	const (
-		blocksPerRun, leastFanIn = 1024, 8
-		leastBlockCost           = 8 << 10
-		leastColumnCost          = 512 // of a block, to be worth the column's headers
+		blocksPerRun    = 2048
+		leastBlockCost  = 8 << 10
+		leastColumnCost = 512 // of a block, to be worth the column's headers
+		entryBytes      = 128 // a runBlock, its key and the pointers to it
+		doublings       = 4   // after which the index has used its share
 	)
-	b := budget{workers: o.Workers}
+	b := &budget{workers: o.Workers}
 	if b.workers <= 0 {
 		b.workers = runtime.GOMAXPROCS(0)
 	}
@@ -47,23 +51,42 @@ func newBudget(o Options, columns int) budget {
 	if memory <= 0 {
 		memory = defaultMemory
 	}
+	index := memory / 8
 	// A worker needs half as much again as a run, for batches and for room to grow.
-	// An eighth of the memory is left for the index of blocks.
-	usable := memory - memory/8
-	b.runCost = int(min(max(usable/int64(b.workers)*2/3, leastRunCost), mostRunCost))
-	b.kept = usable - int64(b.workers)*int64(b.runCost)*3/2
+	b.runCost = int(min(max((memory-index)/int64(b.workers)*2/3, leastRunCost), mostRunCost))
+	b.kept = memory - index - int64(b.workers)*int64(b.runCost)*3/2
 	b.batchCost = b.runCost / 8
-	b.blockCost = max(b.runCost/blocksPerRun, leastBlockCost, leastColumnCost*columns)
-	b.blockCost = min(b.blockCost, b.runCost/2/leastFanIn)
-	b.fanIn = b.runCost / 2 / b.blockCost
+	b.firstBlockCost = max(b.runCost/blocksPerRun, leastBlockCost, leastColumnCost*columns)
+	b.blocksPerDoubling = max(index/entryBytes/doublings, 1)
 	return b
 }
+
+func doubled(size int, times int64, limit int) int {
+	const enough = 16
+	return int(min(int64(size)<<min(times, enough), int64(limit)))
+}
+
+// nextRunCost returns the size of the next run to form.
+func (b *budget) nextRunCost() int {
+	const firstRunCost, runsPerDoubling = 6 << 20, 32
+	return doubled(firstRunCost, b.runs.Load()/runsPerDoubling, b.runCost)
+}
+
+// blockCost bounds each block so far that has more than one row, and the next one.
+func (b *budget) blockCost() int {
+	const leastFanIn = 8
+	return doubled(b.firstBlockCost, b.blocks.Load()/b.blocksPerDoubling, b.runCost/2/leastFanIn)
+}
+
+// fanIn returns the most runs that can be merged at once. A part is up to half of runCost
+// in blocks that begin in it, and from each run one block that reaches into it.
+func (b *budget) fanIn() int { return b.runCost / 2 / b.blockCost() }
 
 // partCost returns the size of a part. A block that straddles a bound is decoded twice,
 // so parts grow with the number of runs.
 func (b *budget) partCost(runs int) int {
-	const blocksPerStraddler = 12
-	return min(max(leastPartCost, blocksPerStraddler*runs*b.blockCost), b.runCost/2)
+	const leastPartCost, blocksPerStraddler = 4 << 20, 8
+	return min(max(leastPartCost, blocksPerStraddler*runs*b.blockCost()), b.runCost/2)
 }
 
 // The scratch bytes that a Sorter needs for each row, and for each byte of text in a key.

@@ -40,26 +40,38 @@ var (
 
 // extendRun stores a batch whose rows follow those of the run.
 func (w *workspace) extendRun(r *run, worker int, b *schema.Batch) error {
-	stored := new(extent)
-	w.encoded = w.encoded[:0]
+	const mostExtentBytes = 128 << 10 // still in the cache when it is written
 	rows := b.Len()
-	for from, to := 0, 0; from < rows; from = to {
-		to = max(w.key.fitting(b, from, min(rows, from+block.MaxRows), w.budget.blockCost), from+1)
-		entry := &runBlock{extent: stored, from: len(w.encoded), cost: w.key.cost(b, from, to), oneRow: to-from == 1}
-		entry.firstKey, entry.keyIsCut = w.indexKey(b, from)
-		w.encoded = encoder.Append(w.encoded, b.Columns, from, to)
-		entry.to, entry.crc = len(w.encoded), crc32.Checksum(w.encoded[entry.from:], castagnoli)
-		r.blocks = append(r.blocks, entry)
+	for from := 0; from < rows; {
+		stored := new(extent)
+		w.encoded = w.encoded[:0]
+		for from < rows && len(w.encoded) < min(mostExtentBytes, w.budget.batchCost/2) {
+			to := max(w.key.fitting(b, from, min(rows, from+block.MaxRows), w.budget.blockCost()), from+1)
+			r.blocks, from = append(r.blocks, w.encode(stored, b, from, to)), to
+		}
+		if err := w.store.put(stored, worker, w.encoded); err != nil {
+			return err
+		}
 	}
 	r.lastKey, _ = w.indexKey(b, rows-1)
-	return w.store.put(stored, worker, w.encoded)
+	return nil
+}
+
+// encode adds a block to the extent that is being built in w.encoded.
+func (w *workspace) encode(e *extent, b *schema.Batch, from, to int) *runBlock {
+	w.budget.blocks.Add(1)
+	entry := &runBlock{extent: e, from: len(w.encoded), cost: w.key.cost(b, from, to), oneRow: to-from == 1}
+	entry.firstKey, entry.keyIsCut = w.indexKey(b, from)
+	w.encoded = encoder.Append(w.encoded, b.Columns, from, to)
+	entry.to, entry.crc = len(w.encoded), crc32.Checksum(w.encoded[entry.from:], castagnoli)
+	return entry
 }
 
 // indexKey returns a row's key, cut short if the index would else rival the rows in size.
 func (w *workspace) indexKey(b *schema.Batch, row int) (key []byte, cut bool) {
 	const blockToKey = 32
 	w.rowKey = w.key.Append(w.rowKey[:0], b, row)
-	size := min(len(w.rowKey), w.budget.blockCost/blockToKey)
+	size := min(len(w.rowKey), w.budget.firstBlockCost/blockToKey)
 	return bytes.Clone(w.rowKey[:size]), size < len(w.rowKey)
 }
 
@@ -67,9 +79,9 @@ func (w *workspace) indexKey(b *schema.Batch, row int) (key []byte, cut bool) {
 type runFormer struct {
 	*workspace
 	worker int
-	// cost is that of the rows waiting in unordered.
-	cost int
-	runs []*run
+	// cost is that of the rows waiting in unordered, and limit that of a full run.
+	cost, limit int
+	runs        []*run
 }
 
 func (f *runFormer) add(ctx context.Context, b *schema.Batch) error {
@@ -77,8 +89,10 @@ func (f *runFormer) add(ctx context.Context, b *schema.Batch) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		to := f.key.fitting(b, from, rows, f.budget.runCost-f.cost)
-		if to == from && f.cost > 0 {
+		// Each byte may count twice: in its column, and in the copy that reorders that.
+		room := f.limit - f.cost - f.longestColumn()
+		to := f.key.fitting(b, from, rows, room/2)
+		if f.cost > 0 && (to == from || room < f.limit/32) {
 			if err := f.flush(); err != nil {
 				return err
 			}
@@ -93,11 +107,19 @@ func (f *runFormer) add(ctx context.Context, b *schema.Batch) error {
 	return nil
 }
 
+func (f *runFormer) longestColumn() int {
+	longest := 0
+	for i := range f.unordered.Columns {
+		longest = max(longest, f.unordered.Columns[i].Size())
+	}
+	return longest
+}
+
 // makeRoom grows the buffers in few, long steps towards the size of a full run, since
 // each step leaves garbage and touches fresh pages.
 func (f *runFormer) makeRoom(b *schema.Batch, from, to int) {
 	const longestStep, margin = 8, 1.05
-	factor := margin * max(float64(f.budget.runCost)/float64(f.cost), 1)
+	factor := margin * max(float64(f.limit)/float64(f.cost+f.longestColumn()), 1)
 	for factor > longestStep {
 		factor /= longestStep
 	}
@@ -125,8 +147,10 @@ func (f *runFormer) flush() error {
 		return nil
 	}
 	r := new(run)
-	err := f.drain(func(b *schema.Batch) error { return f.extendRun(r, f.worker, b) })
-	f.runs, f.cost = append(f.runs, r), 0
+	reorder(&f.unordered, f.sorter.Order(f.key, &f.unordered), &f.column)
+	err := f.extendRun(r, f.worker, &f.unordered)
+	f.budget.runs.Add(1)
+	f.runs, f.cost, f.limit = append(f.runs, r), 0, f.budget.nextRunCost()
 	f.empty()
 	return err
 }

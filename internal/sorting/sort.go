@@ -29,7 +29,7 @@ type Options struct {
 type Sorted struct {
 	key        *Key
 	types      []schema.Type
-	budget     budget
+	budget     *budget
 	workspaces workspaces
 
 	// whole has the rows if they make one batch. Otherwise store and plan do.
@@ -49,7 +49,7 @@ func Sort(ctx context.Context, in schema.Rows, k *Key, o Options) (*Sorted, erro
 	s := &Sorted{key: k, types: types, budget: newBudget(o, len(types))}
 	s.store = newStore(o.Spill, s.budget.workers, s.budget.kept)
 	runs, err := s.formRuns(ctx, in, o.Progress)
-	for err == nil && len(runs) > s.budget.fanIn {
+	for err == nil && len(runs) > s.budget.fanIn() {
 		runs, err = s.mergePass(ctx, runs)
 	}
 	if err == nil {
@@ -99,7 +99,7 @@ func (s *Sorted) formRuns(ctx context.Context, in schema.Rows, progress func(int
 	runs := make([][]*run, slabs)
 	err := parallel.Each(ctx, workers, slabs, func(worker, slab int) error {
 		return s.withWorkspace(func(w *workspace) error {
-			former := runFormer{workspace: w, worker: worker}
+			former := runFormer{workspace: w, worker: worker, limit: s.budget.nextRunCost()}
 			take := func(b *schema.Batch) error {
 				if progress != nil {
 					progress(b.Len())
@@ -127,7 +127,7 @@ func (s *Sorted) formRuns(ctx context.Context, in schema.Rows, progress func(int
 func (s *Sorted) mergePass(ctx context.Context, runs []*run) ([]*run, error) {
 	old := s.store
 	s.store = newStore(old.spill, s.budget.workers, 0)
-	fanIn := s.budget.fanIn
+	fanIn := s.budget.fanIn()
 	merged := make([]*run, max((len(runs)+fanIn-1)/fanIn, min(s.budget.workers, fanIn)))
 	err := parallel.Each(ctx, s.budget.workers, len(merged), func(worker, i int) error {
 		group := runs[i*len(runs)/len(merged) : (i+1)*len(runs)/len(merged)]

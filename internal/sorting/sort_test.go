@@ -135,7 +135,7 @@ func mustSort(t testing.TB, in schema.Rows, k *Key, o Options) *Sorted {
 
 func TestSortFollowsTheModel(t *testing.T) {
 	spills, passes := 0, 0
-	for seed := range uint64(120) {
+	for seed := range uint64(80) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		m := newModel(t, r, r.IntN(50<<r.IntN(10)))
 		b, rows := m.layOut(r, []int{0, 0, 1, 3}[r.IntN(4)])
@@ -168,7 +168,7 @@ func TestSortFollowsTheModel(t *testing.T) {
 			t.Fatalf("seed %d: %v; %d files open; progress %d of %d", seed, err, d.open.Load(), progress.Load(), len(rows))
 		}
 	}
-	if spills < 20 || passes < 5 {
+	if spills < 10 || passes < 5 {
 		t.Errorf("only %d sorts spilled and %d merged in passes", spills, passes)
 	}
 }

@@ -16,6 +16,8 @@ type workspace struct {
 	outCost        int
 	// edge holds a block of which only some rows are wanted.
 	edge schema.Batch
+	// column is room for reordering one column.
+	column schema.Vector
 	// encoded is blocks on their way to or from the store.
 	encoded []byte
 	rowKey  []byte
@@ -69,10 +71,10 @@ func (s *Sorted) withWorkspace(do func(*workspace) error) error {
 // empty clears the batches. It lets go of buffers that huge values, another table or
 // a shift of bulk between columns have left too large.
 func (w *workspace) empty() {
-	held := cap(w.encoded) + cap(w.sorter.text.keys) + rowScratch*cap(w.sorter.order)
+	held := cap(w.encoded) + cap(w.sorter.text.keys) + rowScratch*cap(w.sorter.order) + capacity(&w.column)
 	for _, b := range [...]*schema.Batch{&w.unordered, &w.out, &w.edge} {
 		for _, v := range b.Columns[:cap(b.Columns)] {
-			held += 8*cap(v.Ints) + 4*cap(v.Offsets) + cap(v.Data)
+			held += capacity(&v)
 		}
 	}
 	if held > 2*w.budget.runCost {
@@ -82,6 +84,8 @@ func (w *workspace) empty() {
 	w.out.Reset(w.types)
 	w.outCost = 0
 }
+
+func capacity(v *schema.Vector) int { return 8*cap(v.Ints) + 4*cap(v.Offsets) + cap(v.Data) }
 
 // drain hands on the rows of out and then, in key order, those of unordered.
 func (w *workspace) drain(yield func(*schema.Batch) error) error {
