@@ -23,6 +23,8 @@ type Options struct {
 	// Workers is how many goroutines read and format rows.
 	Workers   int
 	Algorithm Algorithm
+	// Memory bounds a sort, where one is needed; 0 means 256 MiB.
+	Memory int64
 	// SkipChain leaves out the chain, which is the serial part.
 	SkipChain bool
 	// Progress, if not nil, is told the number of rows in each finished batch.
