@@ -1,0 +1,220 @@
+// Package csv reads delimited text. It finds how a file is written from its first
+// megabyte, cuts it into chunks at row ends on one goroutine, and leaves finding and
+// converting the fields to the workers.
+package csv
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	sampleBytes       = 1 << 20
+	defaultChunkBytes = 1 << 20
+	// One byte of a file gives at most three of UTF-8, so a file of this share fits the sample.
+	surelySampled = 4
+)
+
+type source struct {
+	input    formats.Input
+	settings formats.Settings
+	options  Options
+
+	// Tests make these small.
+	sampleBytes int
+	limits      limits
+}
+
+// New returns the table in a file of delimited text.
+func New(in formats.Input, s formats.Settings, o Options) formats.Source {
+	return &source{
+		input: in, settings: s, options: o,
+		sampleBytes: sampleBytes, limits: limits{value: formats.MaxValueBytes, row: formats.MaxRowBytes},
+	}
+}
+
+// reading is one Read of a source.
+type reading struct {
+	*source
+	sink formats.Sink
+	// layout is nil without Options.DateFormat.
+	layout *infer.Layout
+}
+
+// Read implements formats.Source.
+func (s *source) Read(ctx context.Context, sink formats.Sink) error {
+	if s.settings.Wanted != nil && !s.settings.Wanted(s.settings.Name) {
+		return nil
+	}
+	layout, err := s.options.layout()
+	if err = cmp.Or(err, s.options.Validate()); err != nil {
+		return err
+	}
+	r := &reading{source: s, sink: sink, layout: layout}
+	if err := r.spoolIfInferring(); err != nil {
+		return err
+	}
+	file, start, err := r.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	p, replay, err := r.makePlan(ctx, start)
+	if err != nil {
+		return err
+	}
+	if err := sink.Define(p.table); err != nil {
+		return err
+	}
+	err = r.sendRows(ctx, start, p, replay)
+	r.detected(s.options.Encoding == "", "--encoding", cmp.Or(start.rest.charset.name, utf8Charset.name))
+	return err
+}
+
+// spoolIfInferring makes a pipe rereadable if a late value could change a type.
+func (r *reading) spoolIfInferring() error {
+	if r.input.Rereadable() || r.settings.Schema != nil && !r.options.AddColumns {
+		return nil
+	}
+	// A failure among these bytes comes again, with its line, when they are read.
+	if head, _ := input.Head(r.input, r.sampleBytes/surelySampled); len(head) < r.sampleBytes/surelySampled {
+		return nil
+	}
+	spool, err := r.input.OpenRandom()
+	if err != nil {
+		return err
+	}
+	return spool.Close()
+}
+
+func (r *reading) open() (io.Closer, *sample, error) {
+	file, err := r.input.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err := newDecoder(file, r.options.Encoding, r.hasBinaryColumns())
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, newSample(text, r.sampleBytes), nil
+}
+
+func (r *reading) hasBinaryColumns() bool {
+	for _, t := range r.settings.Types {
+		if t.IsBinary() {
+			return true
+		}
+	}
+	isBinary := func(c schema.Column) bool { return c.Type.IsBinary() }
+	return r.settings.Schema != nil && slices.ContainsFunc(r.settings.Schema.Columns, isBinary)
+}
+
+func (r *reading) makePlan(ctx context.Context, start *sample) (*plan, *formats.Replay, error) {
+	f, err := r.findFrame(start)
+	if err != nil {
+		return nil, nil, err
+	}
+	p := &plan{file: f, markGiven: r.options.DecimalComma != nil, charset: start.rest.charset, maxValue: r.limits.value}
+	if p.fields, err = r.matchFields(f); err != nil {
+		return nil, nil, err
+	}
+	settled, err := r.settleFields(ctx, start, p)
+	if err != nil {
+		return nil, nil, err
+	}
+	p.table = r.defineTable(p.fields)
+	if p.missing, err = r.missingColumns(p.fields, p.table, f); err != nil {
+		return nil, nil, err
+	}
+	resolved := r.resolvedOptions(f)
+	settled.report(&resolved)
+	encoded, err := json.Marshal(resolved)
+	replay := &formats.Replay{Format: "csv", Options: string(encoded)}
+	if f.header != "" {
+		replay.Header = f.header + "\n"
+	}
+	return p, replay, err
+}
+
+// settleFields goes by the sample if it may and if that decides everything, and else by all rows.
+func (r *reading) settleFields(ctx context.Context, start *sample, p *plan) (*settling, error) {
+	canReadAll := !start.isAll() && r.input.Rereadable()
+	seen := r.surveySample(start, p.file, p.fields)
+	settled, undecided := r.settle(p.file, p.fields, seen)
+	p.provisional = canReadAll && !r.settings.Thorough && undecided == nil
+	if canReadAll && !p.provisional {
+		var err error
+		if seen, err = r.surveyAll(ctx, p.file, p.fields); err != nil {
+			return nil, err
+		}
+		settled, undecided = r.settle(p.file, p.fields, seen)
+	}
+	if undecided != nil {
+		return nil, r.placed(undecided)
+	}
+	dropSpares(p.fields, p.file, seen)
+	return settled, nil
+}
+
+// resolvedOptions read the header and rows of the file again, once they are UTF-8.
+func (r *reading) resolvedOptions(f *frame) Options {
+	o, found := r.options, f.dialect.options()
+	o.Delimiter, o.Quote, o.Escape, o.Encoding = found.Delimiter, found.Quote, found.Escape, utf8Charset.name
+	o.Header, o.SkipRows = new(f.header != ""), new(0)
+	return o
+}
+
+func (r *reading) splitter(start *sample, f *frame, window int) *splitter {
+	return &splitter{dialect: &f.dialect, input: f.input, text: start.reader(), window: window, limits: r.limits, line: start.line}
+}
+
+func (r *reading) sendRows(ctx context.Context, start *sample, p *plan, replay *formats.Replay) error {
+	// The seed stands for all that decides the rows of a chunk, apart from its bytes.
+	hasher := xxh3.New()
+	fmt.Fprintln(hasher, replay.Header, replay.Options, p.file.dialect.plainReturn, p.charset.name)
+	for i := range p.fields {
+		f := &p.fields[i]
+		fmt.Fprintln(hasher, f.column, f.doubtful, f.Spelling.Takes())
+	}
+	seed := hasher.Sum64()
+	return r.splitter(start, p.file, cmp.Or(max(r.settings.ChunkBytes, 0), defaultChunkBytes)).each(func(rows piece) error {
+		if err := ctx.Err(); err != nil {
+			rows.release()
+			return err
+		}
+		hash, size := xxh3.Hash128Seed(rows.text(), seed+uint64(rows.line)), int64(len(rows.text()))
+		return r.sink.Rows(formats.Chunk{
+			Table: p.table, Input: p.file.input, Replay: replay,
+			Hash: [2]uint64{hash.Hi, hash.Lo}, Size: 3*size + spareBytes,
+			Parse:   func(out formats.Output) error { return p.parse(rows, out) },
+			Release: rows.release,
+		})
+	})
+}
+
+// placed adds the name of the input.
+func (r *reading) placed(err *formats.Error) *formats.Error {
+	err.Input = r.input.Name()
+	return err
+}
+
+func (r *reading) warn(kind string, example *formats.Error) { r.sink.Warn(kind, r.placed(example)) }
+
+// detected reports a setting if the options left it open.
+func (r *reading) detected(open bool, flag, value string) {
+	if open {
+		r.sink.Detected(r.input.Name(), flag, value)
+	}
+}

@@ -1,0 +1,152 @@
+package csv
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/transform"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/value"
+)
+
+const (
+	headBytes   = 4 << 10
+	decodeBytes = 64 << 10
+)
+
+// decoder reads a file as UTF-8. ASCII reads the same in UTF-8 and Windows-1252, so it
+// decides between them at the first other byte, however late that comes.
+type decoder struct {
+	text io.Reader
+	// charset has no name until it is decided.
+	charset charset
+}
+
+// newDecoder lets a byte order mark overrule the named encoding, which may be "".
+// With binary set, bytes that are no UTF-8 are no reason to guess another encoding.
+func newDecoder(file io.Reader, name string, binary bool) (*decoder, error) {
+	file = &steadyReader{reader: file}
+	head, _ := readUpTo(file, nil, headBytes, 0) // an error comes again after the head
+	found, mark := markedCharset(head)
+	switch {
+	case mark > 0:
+	case name != "":
+		var err error
+		if found, err = lookupEncoding(name); err != nil {
+			return nil, err
+		}
+	case binary:
+		found = utf8Charset
+	default:
+		found = wideCharset(head)
+	}
+	d := &decoder{text: io.MultiReader(bytes.NewReader(head[mark:]), file)}
+	d.use(found, false)
+	return d, nil
+}
+
+func (d *decoder) use(found charset, guessed bool) {
+	d.charset = found
+	if found.codec == nil {
+		return
+	}
+	var steps transform.Transformer = strictDecoder{found.codec.NewDecoder(), found}
+	if table, ok := found.codec.(*charmap.Charmap); ok {
+		steps = byteDecoder{table: table, name: found.name, guessed: guessed}
+	}
+	d.text = transform.NewReader(bufio.NewReaderSize(d.text, decodeBytes), steps)
+}
+
+func (d *decoder) Read(p []byte) (int, error) {
+	n, err := d.text.Read(p)
+	if d.charset.name != "" || value.IsASCII(p[:n]) {
+		return n, err
+	}
+	ascii := bytes.IndexFunc(p[:n], func(r rune) bool { return r >= utf8.RuneSelf })
+	ahead, _ := readUpTo(d.text, bytes.Clone(p[ascii:n]), max(n-ascii, evidenceBytes), 0)
+	d.text = io.MultiReader(bytes.NewReader(ahead), d.text)
+	d.use(narrowCharset(ahead[:min(len(ahead), evidenceBytes)]), true)
+	if ascii == 0 {
+		return d.text.Read(p)
+	}
+	return ascii, nil
+}
+
+// steadyReader repeats its first error for ever, so that reading ahead loses none.
+type steadyReader struct {
+	reader io.Reader
+	err    error
+}
+
+func (r *steadyReader) Read(p []byte) (n int, err error) {
+	if r.err == nil {
+		n, r.err = r.reader.Read(p)
+	}
+	return n, r.err
+}
+
+func notEncodedAs(name string) error {
+	return &formats.Error{Reason: "the text is not valid " + name, Hint: encodingHint}
+}
+
+// byteDecoder decodes an encoding of one byte for each character.
+type byteDecoder struct {
+	transform.NopResetter
+	table *charmap.Charmap
+	name  string
+	// guessed is set if UTF-8 further on would show that the guess was wrong.
+	guessed bool
+}
+
+func (b byteDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	keepsASCII := b.table.DecodeByte('a') == 'a'
+	for ; read < len(src); read++ {
+		if written+utf8.UTFMax > len(dst) {
+			return written, read, transform.ErrShortDst
+		}
+		c := src[read]
+		if c < utf8.RuneSelf && keepsASCII {
+			dst[written] = c
+			written++
+			continue
+		}
+		if b.guessed && !atEOF && !utf8.FullRune(src[read:]) {
+			return written, read, transform.ErrShortSrc
+		}
+		if b.guessed && startsWithUTF8(src[read:]) {
+			return written, read, &formats.Error{Reason: "the text mixes " + b.name + " and UTF-8", Hint: encodingHint}
+		}
+		char := b.table.DecodeByte(c)
+		if char == utf8.RuneError {
+			if b.guessed || b.table != charmap.Windows1252 {
+				return written, read, notEncodedAs(b.name)
+			}
+			char = rune(c) // as in MySQL's latin1
+		}
+		written += utf8.EncodeRune(dst[written:], char)
+	}
+	return written, read, nil
+}
+
+// strictDecoder fails where its decoder would put U+FFFD in place of bad bytes.
+type strictDecoder struct {
+	transform.Transformer
+	charset charset
+}
+
+func (s strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = s.Transformer.Transform(dst, src, atEOF)
+	replaced := bytes.IndexRune(dst[:written], utf8.RuneError)
+	if replaced < 0 {
+		return written, read, err
+	}
+	// The file may hold that very character, and then it encodes back to the same bytes.
+	if again, failed := s.charset.codec.NewEncoder().Bytes(dst[:written]); failed != nil || !bytes.Equal(again, src[:read]) {
+		return replaced, read, notEncodedAs(s.charset.name)
+	}
+	return written, read, err
+}

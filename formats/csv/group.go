@@ -1,0 +1,202 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/formats"
+)
+
+const quoteHint = "if quotes are plain characters in this file, use --quote=none"
+
+// badRow is a row that cannot be loaded.
+type badRow struct {
+	row
+	reason *formats.Error
+	// stop, if not nil, ends the load even if bad rows may be set aside.
+	stop error
+}
+
+// group is a scanner's rows, sorted into good and bad, and the values of one field.
+type group struct {
+	scanner
+	frame *frame
+	// bad has the rows of the wrong shape, which are not in rows, and those spoiled since.
+	bad     []badRow
+	spoiled []bool
+	blanks  int
+
+	// position is the field that was gathered.
+	position uint32
+	// Value i is values[from[i]:to[i]], or NULL if from[i] > to[i]. Values that had
+	// to be rewritten follow the data.
+	values   []byte
+	from, to []uint32
+
+	// A row that starts with another byte is not blank, and such a field is as it is written.
+	mayBeBlank, mayBeSpecial [256]bool
+}
+
+// reset may write to the spare capacity of data.
+func (g *group) reset(f *frame, data []byte, line int64) {
+	d := &f.dialect
+	g.scanner.reset(d, data, line)
+	g.frame, g.values, g.mayBeBlank = f, data, [256]bool{}
+	for _, c := range append([]byte(blankBytes), d.delimiter[0]) {
+		g.mayBeBlank[c] = true
+	}
+	for c := range g.mayBeSpecial {
+		g.mayBeSpecial[c] = d.escape != 0 || d.padded || byte(c) == d.quote
+	}
+	for _, word := range f.nulls {
+		g.mayBeSpecial[word[0]] = true
+	}
+}
+
+// next moves to the next rows, and reports whether there were any, good or not.
+func (g *group) next() bool {
+	if !g.nextGroup() {
+		return false
+	}
+	g.bad, g.blanks = g.bad[:0], 0
+	width, kept := uint32(len(g.frame.names)), 0
+	for i := range g.rows {
+		r := &g.rows[i]
+		switch {
+		case r.start == r.end || g.mayBeBlank[g.data[r.start]] && g.isBlank(g.text(r)):
+			g.blanks++
+		case r.fields != width || int(r.end) == len(g.data) && g.inside != 0:
+			g.bad = append(g.bad, g.misshapen(r))
+		case kept < i:
+			g.rows[kept] = *r
+			fallthrough
+		default:
+			kept++
+		}
+	}
+	g.rows = g.rows[:kept]
+	g.spoiled = append(g.spoiled[:0], make([]bool, kept)...)
+	g.from, g.to = slices.Grow(g.from[:0], kept)[:kept], slices.Grow(g.to[:0], kept)[:kept]
+	return true
+}
+
+// misshapen blames the quotes if they are faulty, and else the number of fields.
+func (g *group) misshapen(r *row) badRow {
+	bad := badRow{row: *r}
+	for position := range min(r.fields, formats.MaxColumns) {
+		start, end := g.field(r, position)
+		var fault quoteFault
+		if g.values, fault = g.appendValue(g.values[:len(g.data)], g.data[start:end]); fault != wellFormed {
+			bad.reason = g.explain(fault, r, start, end)
+			break
+		}
+	}
+	if bad.reason == nil {
+		bad.reason = g.wrongWidth(r)
+	}
+	// An open quote has swallowed an unknown number of rows, so it is not one bad row.
+	if int(r.end) == len(g.data) && g.inside != 0 {
+		bad.stop = bad.reason
+	}
+	return bad
+}
+
+func (g *group) wrongWidth(r *row) *formats.Error {
+	count, model := fmt.Sprint(r.fields), "the first row"
+	if r.fields > formats.MaxColumns {
+		count = fmt.Sprint("more than ", formats.MaxColumns)
+	}
+	if g.frame.header != "" {
+		model = "the header"
+	}
+	return &formats.Error{
+		Input: g.frame.input, Line: r.line, Value: formats.Excerpt(g.text(r)),
+		Reason: fmt.Sprintf("expected %d fields, as in %s on line %d, but found %s", len(g.frame.names), model, g.frame.headerLine, count),
+		Hint:   fmt.Sprintf("the delimiter is %q; see --delimiter, --skip-rows and --max-rejects", g.delimiter),
+	}
+}
+
+func (g *group) explain(fault quoteFault, r *row, start, end uint32) *formats.Error {
+	err := fault.explain(r.line+g.countLines(g.data[r.start:start]), g.data[start:end], g.dialect)
+	err.Input = g.frame.input
+	return err
+}
+
+func (f quoteFault) explain(line int64, field []byte, d *dialect) *formats.Error {
+	err := &formats.Error{Line: line, Value: formats.Excerpt(field), Reason: "a quote opens here and is never closed", Hint: quoteHint}
+	if f == textAfterQuote {
+		err.Reason = "text follows a closing quote: a quote is not closed, or not doubled"
+	}
+	if d.escape == 0 && bytes.Contains(field, []byte{'\\', d.quote}) {
+		err.Hint = `if a backslash escapes quotes in this file, use --escape='\'`
+	}
+	return err
+}
+
+// spoil makes row i bad, unless it already is, and its value NULL.
+func (g *group) spoil(i int, reason *formats.Error, stop error) {
+	if !g.spoiled[i] {
+		g.spoiled[i] = true
+		g.bad = append(g.bad, badRow{g.rows[i], reason, stop})
+	}
+	g.setNull(i)
+}
+
+func (g *group) setNull(i int) { g.from[i], g.to[i] = 1, 0 }
+
+func (g *group) isNull(i int) bool { return g.from[i] > g.to[i] }
+
+func (g *group) value(i int) []byte { return g.values[g.from[i]:g.to[i]] }
+
+// setValue makes value i what was appended to g.values to give extended.
+func (g *group) setValue(i int, extended []byte) {
+	g.from[i], g.to[i], g.values = uint32(len(g.values)), uint32(len(extended)), extended
+}
+
+// gather finds the value of one field in each row. With emptyIsNull, "" is NULL too.
+func (g *group) gather(position uint32, emptyIsNull bool) {
+	g.position, g.values = position, g.values[:len(g.data)]
+	data, ends, rows, gap := g.data, g.ends, g.rows, uint32(len(g.delimiter))
+	from, to := g.from[:len(rows)], g.to[:len(rows)]
+	for i := range rows {
+		at := rows[i].first + position
+		start, end := rows[i].start, ends[at]
+		if position > 0 {
+			start = ends[at-1] + gap
+		}
+		if start == end {
+			from[i], to[i] = 1, 0
+		} else if from[i], to[i] = start, end; g.mayBeSpecial[data[start]] {
+			if g.decode(i); emptyIsNull && from[i] == to[i] {
+				from[i], to[i] = 1, 0
+			}
+		}
+	}
+}
+
+// decode deals with padding, NULL words, quotes and escapes.
+func (g *group) decode(i int) {
+	if g.padded {
+		g.from[i], g.to[i] = g.field(&g.rows[i], g.position)
+	}
+	start, end := g.from[i], g.to[i]
+	field := g.data[start:end]
+	escapes := g.escape != 0 && bytes.IndexByte(field, g.escape) >= 0
+	switch {
+	case g.isQuoted(field):
+		if inner := field[1:]; !escapes && len(inner) > 0 && bytes.IndexByte(inner, g.quote) == len(inner)-1 {
+			g.from[i], g.to[i] = start+1, end-1
+			return
+		}
+	case len(field) == 0 || slices.ContainsFunc(g.frame.nulls, func(word string) bool { return word == string(field) }):
+		g.setNull(i)
+		return
+	case !escapes:
+		return
+	}
+	extended, fault := g.appendValue(g.values, field)
+	if g.setValue(i, extended); fault != wellFormed {
+		g.spoil(i, g.explain(fault, &g.rows[i], start, end), nil)
+	}
+}

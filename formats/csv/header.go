@@ -1,0 +1,243 @@
+package csv
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	maxTitleRows = 50
+	// maxNoteRows may stand above a table and be as wide as it is.
+	maxNoteRows = 10
+)
+
+// verdict is what a row seems to be.
+type verdict uint8
+
+const (
+	// noClue is for words above words.
+	noClue verdict = iota
+	isNames
+	isData
+	isUnclear
+)
+
+// heading finds where the table starts in the first rows of a file, and whether with a header.
+type heading struct {
+	records []record
+	options Options
+	// table may be nil.
+	table *schema.Table
+}
+
+// find returns the position of the header, or of the first row if there is none.
+func (h *heading) find() (first int, named bool, err *formats.Error) {
+	if h.options.SkipRows == nil && (h.options.Header == nil || *h.options.Header) {
+		if first, err = h.afterTitles(); err != nil {
+			return 0, false, err
+		}
+	}
+	if h.options.Header != nil {
+		return first, *h.options.Header, nil
+	}
+	found := h.judge(first)
+	if found == isUnclear || found == noClue && h.table != nil && !h.options.AddColumns {
+		return 0, false, &formats.Error{
+			Line:   h.records[first].line,
+			Value:  formats.Excerpt([]byte(h.records[first].cells[0].text)),
+			Reason: "cannot tell whether this row is a header or data",
+			Hint:   "say which with --header or --header=false",
+		}
+	}
+	return first, found != isData, nil
+}
+
+// afterTitles passes over rows only to reach a header, so that no data is taken for a title.
+func (h *heading) afterTitles() (int, *formats.Error) {
+	top := h.records[:min(len(h.records), maxTitleRows)]
+	width := usualWidth(h.records, min(2, len(h.records[len(h.records)-1].cells)))
+	used := usedColumns(h.records, width)
+	if h.table != nil {
+		for i := range top {
+			if h.namesColumns(i) && (i == 0 || h.judge(0) != isData) && (top[i].filled() > 1 || used == 1) {
+				return i, nil
+			}
+		}
+	}
+	first := slices.IndexFunc(top, func(r record) bool {
+		filled := r.filled()
+		return len(r.cells) >= used && r.extent() <= width && (filled >= used || filled > 2 && 2*filled > used)
+	})
+	if first < 0 || first > 0 && !h.canFollowTitles(first, used) {
+		return 0, nil
+	}
+	return h.afterNotes(first, width)
+}
+
+// usedColumns counts the columns that hold anything, in the rows of the given width.
+func usedColumns(records []record, width int) (count int) {
+	for i := range width {
+		if slices.ContainsFunc(records, func(r record) bool { return len(r.cells) == width && r.cells[i].text != "" }) {
+			count++
+		}
+	}
+	return count
+}
+
+func (h *heading) canFollowTitles(first, used int) bool {
+	if found := h.judge(first); found != noClue {
+		return found == isNames
+	}
+	// Words above words count only below titles that could hardly be rows of the table.
+	titles, header := h.records[:first], &h.records[first]
+	if header.afterBlank && len(titles[0].cells) < len(header.cells) {
+		return true
+	}
+	return (header.afterBlank || used > 2) && !slices.ContainsFunc(titles, func(r record) bool { return r.extent() > 1 })
+}
+
+// afterNotes looks for a second header below a blank row. One row above it is a title
+// that happens to be as wide as the table; more may be a table of their own.
+func (h *heading) afterNotes(first, width int) (int, *formats.Error) {
+	for i := first + 1; i < min(len(h.records), first+maxNoteRows); i++ {
+		r := &h.records[i]
+		allWords := len(r.cells) == width && width > 1 && !slices.ContainsFunc(r.cells, func(c cell) bool { return lookOf(c.text) != looksWord })
+		if !r.afterBlank || !allWords || h.judge(i) != isNames || slices.Equal(r.cells, h.records[first].cells) {
+			continue
+		}
+		if i == first+1 && h.records[first].cells[1].padded {
+			return i, nil
+		}
+		return 0, &formats.Error{
+			Line:   r.line,
+			Reason: "this row looks like a header, but so does line " + strconv.FormatInt(h.records[first].line, 10),
+			Hint:   "give the number of lines above the header with --skip-rows",
+		}
+	}
+	return first, nil
+}
+
+// namesColumns reports whether at least half of a row's cells name columns of the schema.
+func (h *heading) namesColumns(at int) bool {
+	names, known := newNames(h.table), 0
+	for _, c := range h.records[at].cells {
+		if names.find(c.text) >= 0 {
+			known++
+		}
+	}
+	return known > 0 && 2*known >= h.records[at].filled()
+}
+
+// judge compares each cell of a row with the cells below it.
+func (h *heading) judge(at int) verdict {
+	if h.table != nil && h.namesColumns(at) {
+		return isNames
+	}
+	var names, data, years, alike int
+	cells := h.records[at].cells
+	// Files that were joined repeat their header.
+	repeated := slices.ContainsFunc(h.records[at+1:], func(r record) bool { return slices.Equal(r.cells, cells) })
+	for i, c := range cells {
+		below := h.below(at, i)
+		own, usual := lookOf(c.text), h.usualLook(below, i, len(cells))
+		switch {
+		case own == looksEmpty || slices.Contains(h.options.Null, c.text):
+		case own == looksWord && usual <= looksWord:
+			if resembles(c.text, below) && !repeated {
+				alike++
+			}
+		case own == looksWord || own == looksDate && usual == looksNumber:
+			names++
+		case isYear(c.text) && slices.ContainsFunc(below, func(text string) bool { return !isYear(text) }):
+			years++
+		case c.text == strconv.Itoa(i-1) && cells[0].text == "" && len(cells) > 2:
+			names++ // pandas numbers the columns that have no names
+		default:
+			data++
+		}
+	}
+	return weigh(names, data, years, 2*alike >= len(cells))
+}
+
+func weigh(names, data, years int, mostlyAlike bool) verdict {
+	switch {
+	case names > 0 && data > 0:
+		return isUnclear
+	case data > 0:
+		return isData
+	case names > 0 || years > 1:
+		return isNames
+	case years == 1:
+		return isUnclear
+	case mostlyAlike:
+		return isData
+	default:
+		return noClue
+	}
+}
+
+// below returns the values of a column under a row.
+func (h *heading) below(at, column int) (texts []string) {
+	for _, r := range h.records[at+1:] {
+		if column < len(r.cells) {
+			if text := r.cells[column].text; text != "" && text != `\N` && !slices.Contains(h.options.Null, text) {
+				texts = append(texts, text)
+			}
+		}
+	}
+	return texts
+}
+
+// usualLook is that of most values or, if there are none, that of the schema's column.
+func (h *heading) usualLook(texts []string, column, width int) (usual look) {
+	if len(texts) == 0 && h.table != nil && width == len(h.table.Columns) && h.table.Columns[column].Type.IsNumber() {
+		return looksNumber
+	}
+	var counts [looks]int
+	for _, text := range texts {
+		found := lookOf(text)
+		if counts[found]++; counts[found] > counts[usual] {
+			usual = found
+		}
+	}
+	return usual
+}
+
+func isYear(text string) bool {
+	year, err := strconv.Atoi(text)
+	return err == nil && year >= 1800 && year <= 2200
+}
+
+// resembles reports whether a word is one of the values, or is built like all of them
+// with digits, or is an address as they are.
+func resembles(word string, values []string) bool {
+	if len(values) == 0 {
+		return false
+	}
+	for _, sign := range []string{"@", "://"} {
+		if strings.Contains(word, sign) && strings.Contains(values[0], sign) {
+			return true
+		}
+	}
+	pattern := patternOf(word)
+	return slices.Contains(values, word) ||
+		strings.Contains(pattern, "9") && !slices.ContainsFunc(values, func(text string) bool { return patternOf(text) != pattern })
+}
+
+func patternOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '9'
+		case unicode.IsLetter(r):
+			return 'a'
+		default:
+			return r
+		}
+	}, text)
+}

@@ -1,0 +1,115 @@
+package csv
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/pbxtload/pbxtload/formats/internal/infer"
+)
+
+// record is a row that is not blank, taken apart for detection.
+type record struct {
+	row
+	cells []cell
+	// fault is the first that the cells have.
+	fault quoteFault
+	// afterBlank is set if a blank row is right above.
+	afterBlank bool
+}
+
+type cell struct {
+	// text has no spaces around it.
+	text   string
+	quoted bool
+	// padded is set if the field is empty or starts with a space.
+	padded bool
+}
+
+// readRecords returns the first rows of a text, up to a limit.
+func readRecords(d *dialect, text []byte, line int64, limit int) (records []record) {
+	var s scanner
+	afterBlank := false
+	for s.reset(d, text, line); len(records) < limit && s.nextGroup(); {
+		for i := 0; i < len(s.rows) && len(records) < limit; i++ {
+			blank := d.isBlank(s.text(&s.rows[i]))
+			if !blank {
+				records = append(records, s.record(&s.rows[i], afterBlank))
+			}
+			afterBlank = blank
+		}
+	}
+	return records
+}
+
+func (s *scanner) record(r *row, afterBlank bool) record {
+	found := record{row: *r, cells: make([]cell, r.fields), afterBlank: afterBlank}
+	var text []byte
+	for i := range found.cells {
+		start, end := s.field(r, uint32(i))
+		field, fault := s.data[start:end], wellFormed
+		text, fault = s.appendValue(text[:0], field)
+		if found.fault == wellFormed {
+			found.fault = fault
+		}
+		found.cells[i] = cell{strings.TrimSpace(string(text)), s.isQuoted(field), len(field) == 0 || field[0] == ' '}
+	}
+	return found
+}
+
+// filled counts the cells that hold something.
+func (r *record) filled() (count int) {
+	for _, c := range r.cells {
+		if c.text != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// extent counts the cells up to the last that holds something.
+func (r *record) extent() int {
+	count := len(r.cells)
+	for count > 0 && r.cells[count-1].text == "" {
+		count--
+	}
+	return count
+}
+
+// usualWidth returns the most common number of cells, of those that are at least
+// fewest, and the greater of two that are as common. It returns 0 if there is none.
+func usualWidth(records []record, fewest int) (width int) {
+	counts := map[int]int{}
+	for _, r := range records {
+		if n := len(r.cells); n >= fewest {
+			if counts[n]++; counts[n] > counts[width] || counts[n] == counts[width] && n > width {
+				width = n
+			}
+		}
+	}
+	return width
+}
+
+// look is the rough kind of a cell, which tells names from data.
+type look uint8
+
+const (
+	looksEmpty look = iota
+	looksWord
+	looksNumber
+	looksDate
+	looks
+)
+
+func lookOf(text string) look {
+	switch form := infer.Classify([]byte(text), nil); {
+	case text == "" || text == `\N`:
+		return looksEmpty
+	case form&(infer.Dates|infer.Time) != 0:
+		return looksDate
+	case form&infer.Numbers != 0,
+		strings.ContainsFunc(text, unicode.IsDigit) && strings.Trim(text, "0123456789+-.,:/() ") == "":
+		return looksNumber
+	default:
+		return looksWord
+	}
+}

@@ -1,0 +1,118 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+)
+
+// sampleRows are in the sample even if they are huge, up to maxSampleBytes.
+const (
+	sampleRows     = 4
+	maxSampleBytes = 16 << 20
+)
+
+// sample is the start of a file as UTF-8, and the means to read on.
+type sample struct {
+	rest *decoder
+	size int
+	// text is what has been read and not skipped. It starts on this line.
+	text    []byte
+	line    int64
+	skipped int64
+	// ended is why rest has no more, or nil.
+	ended error
+}
+
+func newSample(text *decoder, size int) *sample {
+	s := &sample{rest: text, size: size, line: 1}
+	s.fill(size)
+	return s
+}
+
+func (s *sample) fill(size int) {
+	for s.ended == nil && len(s.text) < size {
+		// Small files are common, so the buffer grows in steps.
+		s.text, s.ended = readUpTo(s.rest, s.text, min(size, max(16*len(s.text), headBytes)), 0)
+	}
+}
+
+// isAll reports whether nothing follows the text.
+func (s *sample) isAll() bool { return s.ended != nil }
+
+// failure returns the error that cut the text short, if any.
+func (s *sample) failure() error {
+	if errors.Is(s.ended, io.EOF) {
+		return nil
+	}
+	return s.ended
+}
+
+// skipLines passes over physical lines, whatever they hold.
+func (s *sample) skipLines(count int64) {
+	for last := s.line + count; s.line < last && len(s.text) > 0; {
+		line, length := cutLine(s.text)
+		switch {
+		case length < len(s.text) || s.isAll():
+			s.skipBytes(int64(length))
+			s.line++
+		default: // the line, or its CRLF, may go on
+			s.skipBytes(int64(max(len(line)-1, 0)))
+			s.fill(len(s.text) + s.size)
+		}
+	}
+	s.fill(s.size)
+}
+
+// takeSeparatorLine passes over Excel's sep=; and returns the delimiter that it names.
+func (s *sample) takeSeparatorLine() string {
+	line, _ := cutLine(s.text)
+	line = bytes.Trim(line, `"`)
+	if len(line) <= len("sep=") || !bytes.EqualFold(line[:len("sep=")], []byte("sep=")) {
+		return ""
+	}
+	char, _ := utf8.DecodeRune(line[len("sep="):])
+	if char == '"' || char == utf8.RuneError || len(bytes.Trim(line[len("sep="):], string(char))) > 0 {
+		return ""
+	}
+	s.skipLines(1)
+	return string(char)
+}
+
+// wholeRows returns the text without a last row that may go on.
+func (s *sample) wholeRows(d *dialect) []byte {
+	if errors.Is(s.ended, io.EOF) {
+		return s.text
+	}
+	return s.text[:findCut(new(lexer), d, s.text, true).end]
+}
+
+// growForLongRows reads on while the text holds too few rows to judge by.
+func (s *sample) growForLongRows(d *dialect) {
+	for !s.isAll() && len(s.text) < maxSampleBytes && len(readRecords(d, s.wholeRows(d), s.line, sampleRows)) < sampleRows {
+		s.fill(2 * len(s.text))
+	}
+}
+
+// reader returns the text and all that follows it.
+func (s *sample) reader() io.Reader { return io.MultiReader(bytes.NewReader(s.text), s.rest) }
+
+// skipText passes over the text up to a row's end, and its line end.
+func (s *sample) skipText(d *dialect, end int) {
+	if end < len(s.text) {
+		end = afterLineEnd(s.text, end)
+	}
+	s.line += d.countLines(s.text[:end])
+	s.skipBytes(int64(end))
+}
+
+// skipBytes leaves the line to the caller.
+func (s *sample) skipBytes(count int64) {
+	for count > 0 && len(s.text) > 0 {
+		n := min(count, int64(len(s.text)))
+		if s.text, s.skipped, count = s.text[n:], s.skipped+n, count-n; len(s.text) == 0 {
+			s.fill(s.size)
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package csv
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	// These forms show which mark is the decimal one.
+	pointProof = infer.Point | infer.GroupedPoint | infer.CommaGroups
+	commaProof = infer.Comma | infer.GroupedComma | infer.PointGroups
+	eitherMark = infer.PointOrGroup | infer.CommaOrGroup
+	orderProof = infer.DayFirst | infer.MonthFirst
+
+	markHint  = "say which with --decimal-comma or --decimal-comma=false"
+	orderHint = "say which with --date-format=%d/%m/%Y or --date-format=%m/%d/%Y"
+	markDoubt = "the mark may stand before decimals or between thousands"
+	keptText  = "columns were kept as text"
+)
+
+// settling decides how each field spells its numbers and dates, and so its type. A
+// column's own values count first, and then those of the other columns.
+type settling struct {
+	*reading
+	delimiter string
+	// proof has the forms of all columns of numbers or dates.
+	proof infer.Class
+
+	// notes are about the columns that stay text.
+	notes []*formats.Error
+	// comma and dateFormats are what was found in use.
+	comma       bool
+	dateFormats map[infer.Class]string
+}
+
+func (r *reading) settle(f *frame, fields []field, seen survey) (*settling, *formats.Error) {
+	s := &settling{reading: r, delimiter: string(f.dialect.delimiter), dateFormats: map[infer.Class]string{}}
+	for i := range fields {
+		s.proof |= s.evidence(&fields[i], &seen[i])
+	}
+	keys, known := map[int]bool{}, fieldNames(fields)
+	for _, name := range r.settings.KeyColumns {
+		keys[known.find(name)] = true
+	}
+	for i := range fields {
+		if err := s.settleField(&fields[i], &seen[i], keys[i]); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// evidence returns the forms of a field, as far as it holds numbers or dates.
+func (s *settling) evidence(f *field, seen *sighting) infer.Class {
+	switch forms := seen.forms; {
+	case f.role == declared && f.Type.IsNumber():
+		return forms & infer.Numbers
+	case f.role == declared:
+		return forms & infer.Dates
+	case forms&^infer.Numbers == 0 || forms&^infer.Dates == 0:
+		return forms
+	default:
+		return 0
+	}
+}
+
+func (s *settling) settleField(f *field, seen *sighting, key bool) (err *formats.Error) {
+	f.Spelling, f.doubtful = infer.Spelling{LocalDates: true, Layout: s.layout}, 0
+	forms := s.evidence(f, seen)
+	switch {
+	case f.role == declared && f.Type.IsNumber():
+		s.declaredMark(f, forms)
+	case f.role == declared && hasDates(&f.Type) || forms&infer.Dates != 0:
+		err = s.dateOrder(f, seen, forms)
+	case forms&infer.Numbers&^infer.Integer != 0:
+		err = s.inferredMark(f, seen, forms)
+	}
+	if f.role == inferred {
+		f.Column = seen.profile.Column(f.Spelling, s.settings.Collation, key)
+		s.noteText(f, seen, forms)
+	}
+	if f.Type.IsNumber() {
+		f.respell = seen.forms&^infer.Plain != 0 || f.Spelling.DecimalComma || f.doubtful&infer.PointOrGroup != 0
+		s.comma = s.comma || f.Spelling.DecimalComma
+	} else if hasDates(&f.Type) {
+		f.respell = seen.forms&^infer.Plain != 0 || s.layout != nil
+	}
+	return err
+}
+
+// declaredMark lets through each number that can be read in only one way.
+func (s *settling) declaredMark(f *field, forms infer.Class) {
+	f.Spelling.Groups = true
+	if s.options.DecimalComma != nil {
+		f.Spelling.DecimalComma = *s.options.DecimalComma
+		return
+	}
+	own := forms&(pointProof|commaProof) != 0
+	if !own {
+		forms = s.proof
+	}
+	switch point, comma := forms&pointProof != 0, forms&commaProof != 0; {
+	case point && comma:
+		f.doubtful = eitherMark
+	case comma:
+		if f.Spelling.DecimalComma = true; !own {
+			f.doubtful = infer.PointOrGroup
+		}
+	case point:
+	case s.delimiter == ";" && f.Type.Kind <= schema.Decimal && f.Type.Scale < 3:
+		f.doubtful = eitherMark
+	default:
+		f.doubtful = infer.CommaOrGroup
+	}
+}
+
+// inferredMark leaves a column to be text unless its values are surely numbers.
+func (s *settling) inferredMark(f *field, seen *sighting, forms infer.Class) *formats.Error {
+	// Groups alone may be addresses or codes; beside decimals they are thousands.
+	f.Spelling.Groups = forms&(infer.GroupedPoint|infer.GroupedComma) != 0 ||
+		forms&infer.Point != 0 && forms&infer.CommaOrGroup != 0 || forms&infer.Comma != 0 && forms&infer.PointOrGroup != 0
+	commaFile := s.proof&commaProof&^infer.PointGroups != 0 && s.delimiter != ","
+	switch given := s.options.DecimalComma; {
+	case given != nil:
+		f.Spelling.DecimalComma = *given && forms&pointProof == 0
+		f.Spelling.Groups = f.Spelling.Groups || *given == f.Spelling.DecimalComma && forms&eitherMark != 0
+	case forms&commaProof != 0:
+		// Between commas, "3,4" is as likely a list.
+		f.Spelling.DecimalComma = s.delimiter != "," || forms&infer.GroupedComma != 0
+	case forms&pointProof != 0:
+	case forms&eitherMark == infer.CommaOrGroup && commaFile && s.proof&pointProof == 0:
+		f.Spelling.DecimalComma = true
+	case forms&infer.CommaOrGroup != 0 && s.delimiter == ";", forms&eitherMark != 0 && commaFile:
+		return seen.about(f, eitherMark, markDoubt, markHint+", or the column's type with --type")
+	}
+	return nil
+}
+
+func (s *settling) dateOrder(f *field, seen *sighting, forms infer.Class) *formats.Error {
+	order := forms & orderProof
+	if order == 0 {
+		order = s.proof & orderProof
+	}
+	if s.layout != nil && s.layout.Order() != 0 {
+		order = s.layout.Order()
+	}
+	switch {
+	case order == infer.DayFirst || order == infer.MonthFirst:
+		if f.Spelling.Order = order; forms&(order|infer.EitherOrder) != 0 {
+			s.dateFormats[order] = dateFormatOf(order, seen.about(f, order|infer.EitherOrder, "", "").Value)
+		}
+	case forms&orderProof == orderProof && f.role == declared:
+		return seen.about(f, orderProof, "some dates have the day first and some the month", orderHint)
+	case forms&infer.EitherOrder != 0 && forms&orderProof == 0:
+		return seen.about(f, infer.EitherOrder, "no value shows whether the day or the month comes first", orderHint)
+	}
+	return nil
+}
+
+// dateFormatOf returns the --date-format of dates like the example.
+func dateFormatOf(order infer.Class, example string) string {
+	parts := []string{"%d", "%m", "%Y"}
+	if order == infer.MonthFirst {
+		parts[0], parts[1] = parts[1], parts[0]
+	}
+	at := strings.IndexAny(example, "/.-")
+	if at < 0 {
+		return strings.Join(parts, "/")
+	}
+	return strings.Join(parts, example[at:at+1])
+}
+
+// noteText tells why a column that is nearly numbers or dates is text.
+func (s *settling) noteText(f *field, seen *sighting, forms infer.Class) {
+	var note *formats.Error
+	switch untaken := forms &^ f.Spelling.Takes(); {
+	case !f.Type.IsText():
+		return
+	case seen.profile.HasStrays():
+		note = seen.about(f, infer.Text, "this would not survive as a number or date, as most of the column would", "see --null and --type")
+	case untaken&infer.Numbers != 0:
+		note = seen.about(f, untaken, "the column may hold numbers with a decimal comma or grouped thousands", "see --decimal-comma and --type")
+	case untaken != 0:
+		note = seen.about(f, untaken, "the dates disagree on whether the day or the month comes first", "see --date-format and --type")
+	default:
+		return
+	}
+	s.notes = append(s.notes, note)
+}
+
+// report tells the sink what was settled, and adds it to the options.
+func (s *settling) report(resolved *Options) {
+	for _, note := range s.notes {
+		s.warn(keptText, note)
+	}
+	s.detected(s.options.DecimalComma == nil, "--decimal-comma", strconv.FormatBool(s.comma))
+	if s.comma {
+		resolved.DecimalComma = &s.comma
+	}
+	for _, order := range []infer.Class{infer.DayFirst, infer.MonthFirst} {
+		if format, used := s.dateFormats[order]; used && s.layout == nil {
+			s.detected(true, "--date-format", format)
+			if len(s.dateFormats) == 1 {
+				resolved.DateFormat = format
+			}
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package csv
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/formats"
+)
+
+const (
+	// spareBytes follow a piece in its buffer, for values that must be rewritten.
+	spareBytes     = 2 * groupBytes
+	maxPooledBytes = 32 << 20
+)
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// piece is some whole rows of a file, in a pooled buffer.
+type piece struct {
+	buffer *[]byte
+	line   int64
+}
+
+func (p piece) text() []byte { return *p.buffer }
+
+func (p piece) release() {
+	if cap(*p.buffer) <= maxPooledBytes {
+		buffers.Put(p.buffer)
+	}
+}
+
+// limits are the sizes past which a value or a row is refused.
+type limits struct{ value, row int }
+
+// splitter cuts a text into pieces at the last row end in a window of fixed size, so
+// that the cuts depend on the content alone.
+type splitter struct {
+	lexer   lexer
+	dialect *dialect
+	input   string
+	text    io.Reader
+	window  int
+	limits  limits
+	// line is where the next piece starts, and carried is what was read of it.
+	line    int64
+	carried []byte
+	// ended is why text has no more: io.EOF or a failure.
+	ended error
+}
+
+// each passes every piece to take, which must release it.
+func (s *splitter) each(take func(piece) error) error {
+	for s.ended == nil {
+		p := piece{buffer: buffers.Get().(*[]byte), line: s.line}
+		err := s.fill(p.buffer)
+		if err != nil || len(p.text()) == 0 {
+			p.release()
+		} else {
+			err = take(p)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if errors.Is(s.ended, io.EOF) {
+		return nil
+	}
+	return atLine(s.ended, s.input, s.line)
+}
+
+// atLine places a fault of the input that has no line yet.
+func atLine(err error, input string, line int64) error {
+	var bad *formats.Error
+	if !errors.As(err, &bad) || bad.Line != 0 {
+		return err
+	}
+	placed := *bad
+	placed.Input, placed.Line = input, line
+	return &placed
+}
+
+// fill reads whole rows into buffer. The window doubles until it holds one.
+func (s *splitter) fill(buffer *[]byte) error {
+	data := append((*buffer)[:0], s.carried...)
+	// The byte after the window shows whether a CR is half of a CRLF.
+	for size := max(s.window, len(data)) + 1; ; {
+		data, s.ended = readUpTo(s.text, data, size, spareBytes)
+		if errors.Is(s.ended, io.EOF) {
+			*buffer = data
+			return nil
+		}
+		found := findCut(&s.lexer, s.dialect, data, s.ended == nil)
+		if found.end > 0 || s.ended != nil {
+			s.carried, s.line = append(s.carried[:0], data[found.end:]...), s.line+found.lines
+			*buffer = data[:found.end]
+			return nil
+		}
+		limit := min(s.limits.row, found.lastField+s.limits.value) + len("\r\n")
+		if size >= limit {
+			return s.tooLong(data, found.lastField)
+		}
+		if size *= 2; size > limit-limit/8 {
+			size = limit
+		}
+	}
+}
+
+// readUpTo extends data to size bytes, with room to spare, or returns why it cannot.
+func readUpTo(text io.Reader, data []byte, size, spare int) (_ []byte, err error) {
+	if cap(data) < size+spare {
+		data = append(make([]byte, 0, size+spare), data...)
+	}
+	for n := 0; len(data) < size && err == nil; data = data[:len(data)+n] {
+		n, err = text.Read(data[len(data):size])
+	}
+	if len(data) == size {
+		return data, nil // text gives the error again
+	}
+	return data, err
+}
+
+// cut is where the whole rows of a window end.
+type cut struct {
+	end   int
+	lines int64
+	// lastField is where the window's last field starts.
+	lastField int
+}
+
+// findCut does not take a last CR for a row end if more may follow.
+func findCut(l *lexer, d *dialect, data []byte, more bool) (found cut) {
+	if more && len(data) > 0 && data[len(data)-1] == '\r' {
+		data = data[:len(data)-1]
+	}
+	l.reset(d, data)
+	lines := 0
+	for base, marks := l.next(); len(marks) > 0; base, marks = l.next() {
+		for i := range marks {
+			lines += bits.OnesCount64(marks[i][lineEnds])
+		}
+		if at := lastMark(marks, fieldEnds); at >= 0 {
+			found.lastField = base + at + 1
+		}
+		if at := lastMark(marks, rowEnds); at >= 0 {
+			found.end, found.lines = afterLineEnd(data, base+at), int64(lines-linesAfter(marks, at))
+		}
+	}
+	return found
+}
+
+func lastMark(marks []matches, kind int) int {
+	for i := len(marks) - 1; i >= 0; i-- {
+		if word := marks[i][kind]; word != 0 {
+			return i*blockBytes + bits.Len64(word) - 1
+		}
+	}
+	return -1
+}
+
+func linesAfter(marks []matches, at int) int {
+	marks = marks[at/blockBytes:]
+	lines := bits.OnesCount64(marks[0][lineEnds] >> (at%blockBytes + 1))
+	for i := 1; i < len(marks); i++ {
+		lines += bits.OnesCount64(marks[i][lineEnds])
+	}
+	return lines
+}
+
+func (s *splitter) tooLong(data []byte, lastField int) error {
+	err := &formats.Error{Input: s.input, Line: s.line, Reason: fmt.Sprintf("the row is longer than the limit of %d bytes", s.limits.row)}
+	if len(data)-lastField <= s.limits.value {
+		return err
+	}
+	err.Value, err.Reason = formats.Excerpt(data[lastField:]), fmt.Sprintf("the value is longer than the limit of %d bytes", s.limits.value)
+	if s.lexer.inside != 0 {
+		err.Line += s.dialect.countLines(data[:lastField])
+		err.Reason = fmt.Sprintf("a quote opens here and is not closed within %d bytes", s.limits.value)
+		err.Hint = quoteHint
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const surveyWindow = 1 << 20
+
+// survey has what was seen in each field of some rows.
+type survey []sighting
+
+type sighting struct {
+	profile infer.Profile
+	forms   infer.Class
+	// examples has the first value of each form, in the order of the input.
+	examples []example
+}
+
+type example struct {
+	form  infer.Class
+	line  int64
+	value string
+}
+
+func newSurvey(fields []field, layout *infer.Layout) survey {
+	seen := make(survey, len(fields))
+	for i := range seen {
+		seen[i].profile.Layout = layout
+	}
+	return seen
+}
+
+func hasDates(t *schema.Type) bool { return t.Kind >= schema.Date && t.Kind <= schema.Timestamp }
+
+// needsSurvey reports whether the field's type or spelling depends on its values.
+func (f *field) needsSurvey() bool {
+	return f.role == inferred || f.role == declared && (f.Type.IsNumber() || hasDates(&f.Type))
+}
+
+// add looks at the rows that g was reset to.
+func (s survey) add(g *group, fields []field) {
+	for g.next() {
+		for position := range fields {
+			if fields[position].needsSurvey() {
+				g.gather(uint32(position), true)
+				s[position].add(g, fields[position].role)
+			}
+		}
+	}
+}
+
+func (s *sighting) add(g *group, role role) {
+	for i := range g.rows {
+		if g.isNull(i) {
+			continue
+		}
+		var form infer.Class
+		if role == inferred {
+			form = s.profile.Add(g.value(i))
+		} else {
+			form = infer.Classify(bytes.TrimSpace(g.value(i)), s.profile.Layout)
+		}
+		if s.forms&form == 0 {
+			s.forms |= form
+			s.examples = append(s.examples, example{form, g.rows[i].line, formats.Excerpt(g.value(i))})
+		}
+	}
+}
+
+func (s survey) merge(other survey) {
+	for i := range s {
+		s[i].profile.Merge(&other[i].profile)
+		s[i].forms |= other[i].forms
+		s[i].examples = append(s[i].examples, other[i].examples...)
+		slices.SortFunc(s[i].examples, func(a, b example) int { return cmp.Compare(a.line, b.line) })
+	}
+}
+
+// about returns a message on the first value that has one of the forms.
+func (s *sighting) about(f *field, forms infer.Class, reason, hint string) *formats.Error {
+	first := s.examples[slices.IndexFunc(s.examples, func(e example) bool { return e.form&forms != 0 })]
+	return &formats.Error{Line: first.line, Column: f.name, Value: first.value, Reason: reason, Hint: hint}
+}
+
+func (r *reading) surveySample(s *sample, f *frame, fields []field) survey {
+	seen, g := newSurvey(fields, r.layout), new(group)
+	g.reset(f, slices.Clip(s.wholeRows(&f.dialect)), s.line)
+	seen.add(g, fields)
+	return seen
+}
+
+// surveyAll reads the input once more, on all workers.
+func (r *reading) surveyAll(ctx context.Context, f *frame, fields []field) (survey, error) {
+	file, s, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	s.skipBytes(f.skipped)
+	s.line = f.firstLine
+
+	pieces, shares := make(chan piece), make([]survey, max(r.settings.Workers, 1))
+	var workers sync.WaitGroup
+	for i := range shares {
+		shares[i] = newSurvey(fields, r.layout)
+		workers.Go(func() {
+			g := new(group)
+			for p := range pieces {
+				g.reset(f, p.text(), p.line)
+				shares[i].add(g, fields)
+				p.release()
+			}
+		})
+	}
+	err = r.splitter(s, f, surveyWindow).each(func(p piece) error {
+		pieces <- p
+		return ctx.Err()
+	})
+	close(pieces)
+	workers.Wait()
+	for _, share := range shares[1:] {
+		shares[0].merge(share)
+	}
+	// Bad input is met again by the load, which may find an earlier fault.
+	if bad := (*formats.Error)(nil); errors.As(err, &bad) {
+		err = nil
+	}
+	return shares[0], err
+}
