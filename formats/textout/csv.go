@@ -43,7 +43,7 @@ func writeDelimited(ctx context.Context, w io.Writer, table *schema.Table, rows 
 	}
 	onlyNulls := usual
 	onlyNulls.null = `\N`
-	return writeRows(ctx, w, table, rows, o, func(c *chunk, _ *schema.Batch) error {
+	return writeRows(ctx, w, table.Types(), rows, o, func(c *chunk) error {
 		for row := range c.rows {
 			if c.isAllNull(row) {
 				c.appendRow(&onlyNulls, row)

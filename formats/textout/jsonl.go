@@ -20,7 +20,7 @@ func JSONL(ctx context.Context, w io.Writer, table *schema.Table, rows schema.Ro
 		object.fields = append(object.fields, field{before: string(key) + ":", encode: jsonEncoder(&table.Columns[i].Type)})
 		separator = ','
 	}
-	return writeRows(ctx, w, table, rows, o, func(c *chunk, _ *schema.Batch) error {
+	return writeRows(ctx, w, table.Types(), rows, o, func(c *chunk) error {
 		for row := range c.rows {
 			c.appendRow(&object, row)
 		}
@@ -37,7 +37,7 @@ func jsonEncoder(t *schema.Type) encoder {
 	case t.Kind == schema.Year:
 		return appendJSONYear
 	case isTemporal(t):
-		return quoteWith('"')
+		return func(dst, text []byte) []byte { return appendBetween(dst, text, '"') }
 	case t.IsBinary():
 		return appendBase64
 	default:

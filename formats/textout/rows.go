@@ -79,13 +79,10 @@ func (c *chunk) appendRow(l *layout, row int) {
 	c.out = append(out, l.end...)
 }
 
-// writeRows has format turn each batch, whose texts are in the chunk, into the chunk's output.
-func writeRows(ctx context.Context, w io.Writer, table *schema.Table, rows schema.Rows, o Options,
-	format func(c *chunk, b *schema.Batch) error,
-) error {
-	types := rows.Types()
-	if len(types) != len(table.Columns) {
-		return fmt.Errorf("table %q has %d columns, but its rows have %d", table.Name, len(table.Columns), len(types))
+// writeRows prints each batch as the given types, and has format fill the chunk's output from those texts.
+func writeRows(ctx context.Context, w io.Writer, types []schema.Type, rows schema.Rows, o Options, format func(*chunk) error) error {
+	if len(types) != len(rows.Types()) {
+		return fmt.Errorf("the table has %d columns, but its rows have %d", len(types), len(rows.Types()))
 	}
 	if o.Workers == 0 {
 		o.Workers = runtime.GOMAXPROCS(0)
@@ -93,7 +90,7 @@ func writeRows(ctx context.Context, w io.Writer, table *schema.Table, rows schem
 	return parallel.Ordered(ctx, rows, o.Workers,
 		func(b *schema.Batch, c *chunk) error {
 			c.fill(types, b)
-			return format(c, b)
+			return format(c)
 		},
 		func(c *chunk) error {
 			_, err := w.Write(c.out)
@@ -109,9 +106,8 @@ func isTemporal(t *schema.Type) bool { return t.Kind >= schema.Date && t.Kind <=
 // isFinite reports whether a float's text is a number, and not NaN or an infinity.
 func isFinite(text []byte) bool { return text[len(text)-1] <= '9' }
 
-// quoteWith returns an encoder for text that never needs escaping.
-func quoteWith(quote byte) encoder {
-	return func(dst, text []byte) []byte { return append(append(append(dst, quote), text...), quote) }
+func appendBetween(dst, text []byte, quote byte) []byte {
+	return append(append(append(dst, quote), text...), quote)
 }
 
 // A byteSet marks the bytes that need quoting or escaping.

@@ -1,0 +1,152 @@
+package textout
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// statementBytes is the size at which an INSERT ends, well within any max_allowed_packet.
+const statementBytes = 1 << 20
+
+// inserts writes the rows of one table.
+type inserts struct {
+	table *schema.Table
+	// types are what the columns are printed as.
+	types []schema.Type
+	head  string
+	tuple layout
+}
+
+func newInserts(table *schema.Table) *inserts {
+	in := &inserts{table: table, types: table.Types(), tuple: layout{null: "NULL", end: "),\n"}}
+	names, separator := make([]string, len(table.Columns)), "("
+	for i := range in.types {
+		t := &in.types[i]
+		if slices.Contains(t.Labels, "") { // text would not tell that label from none, but a number does
+			*t = schema.Type{Kind: schema.BigInt, Unsigned: true}
+		}
+		names[i] = ddl.QuoteName(table.Columns[i].Name)
+		in.tuple.fields, separator = append(in.tuple.fields, field{before: separator, encode: sqlEncoder(t)}), ","
+	}
+	in.head = "INSERT INTO " + ddl.QuoteName(table.Name.Table)
+	if len(table.Generated) > 0 || slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.Invisible }) {
+		in.head += " (" + strings.Join(names, ",") + ")"
+	}
+	in.head += " VALUES\n"
+	return in
+}
+
+func (in *inserts) format(c *chunk) error {
+	for i := range in.types {
+		if text := firstUnholdable(&in.types[i], c.texts[i]); text != nil {
+			return fmt.Errorf("column %q: no server holds %s in a %s; export to another format", in.table.Columns[i].Name, text, in.types[i].Kind)
+		}
+	}
+	for row := 0; row < c.rows; {
+		start := len(c.out)
+		c.out = append(c.out, in.head...)
+		for ; row < c.rows && len(c.out)-start-len(in.head) < statementBytes; row++ {
+			c.appendRow(&in.tuple, row)
+		}
+		c.out[len(c.out)-len(",\n")] = ';'
+	}
+	return nil
+}
+
+// firstUnholdable returns the first text that a server would change, or nil.
+func firstUnholdable(t *schema.Type, texts *schema.Vector) []byte {
+	isFloat := t.Kind == schema.Float || t.Kind == schema.Double
+	if !isFloat && !isTemporal(t) {
+		return nil
+	}
+	for row := range texts.Len() {
+		if text := texts.Bytes(row); len(text) > 0 && (isFloat && !isFinite(text) || !isFloat && !holdsTime(t, text)) {
+			return text
+		}
+	}
+	return nil
+}
+
+func holdsTime(t *schema.Type, text []byte) bool {
+	if surplus := t.Scale - maxFraction; surplus > 0 && len(bytes.TrimRight(text, "0")) > len(text)-surplus {
+		return false
+	}
+	switch t.Kind {
+	case schema.Time:
+		return true
+	case schema.Timestamp:
+		second := string(text[:len("2006-01-02 15:04:05")])
+		return text[4] == '-' && second > "1970-01-01 00:00:00" && second <= "2038-01-19 03:14:07" || second == "0000-00-00 00:00:00"
+	default:
+		return text[4] == '-' // the year has four digits and no sign
+	}
+}
+
+func sqlEncoder(t *schema.Type) encoder {
+	switch {
+	case t.Kind == schema.Float:
+		return appendSQLFloat
+	case t.Kind == schema.Double:
+		return appendSQLDouble
+	case t.IsNumber(), t.Kind == schema.Year:
+		return nil
+	case isTemporal(t):
+		surplus := max(0, t.Scale-maxFraction)
+		return func(dst, text []byte) []byte { return appendBetween(dst, text[:len(text)-surplus], '\'') }
+	case t.IsBinary():
+		return appendHex
+	default:
+		return appendSQLString
+	}
+}
+
+func appendSQLDouble(dst, text []byte) []byte {
+	if string(text) == "-0" { // as an integer it would lose its sign
+		return append(dst, "-0e0"...)
+	}
+	return append(dst, text...)
+}
+
+// appendSQLFloat allows for servers reading a FLOAT as a DOUBLE first. That puts the shortest
+// digits of a few floats out of range or onto a neighbour, so those are written in full.
+func appendSQLFloat(dst, text []byte) []byte {
+	if len(text) > len("123456") {
+		x, _ := strconv.ParseFloat(string(text), 32)
+		if read, _ := strconv.ParseFloat(string(text), 64); float64(float32(read)) != x || math.Abs(read) > math.MaxFloat32 {
+			return strconv.AppendFloat(dst, x, 'e', -1, 64)
+		}
+	}
+	return appendSQLDouble(dst, text)
+}
+
+func appendHex(dst, raw []byte) []byte {
+	if len(raw) == 0 {
+		return append(dst, "''"...)
+	}
+	return hex.AppendEncode(append(dst, "0x"...), raw)
+}
+
+// The bytes that a string escapes, and their letters.
+const (
+	escapedBytes  = "'\\\x00\n\r\x1a"
+	escapeLetters = `'\0nrZ`
+)
+
+var sqlEscaped = newByteSet(escapedBytes)
+
+func appendSQLString(dst, text []byte) []byte {
+	dst = append(dst, '\'')
+	for at := sqlEscaped.index(text); at >= 0; at = sqlEscaped.index(text) {
+		dst = append(append(dst, text[:at]...), '\\', escapeLetters[strings.IndexByte(escapedBytes, text[at])])
+		text = text[at+1:]
+	}
+	return append(append(dst, text...), '\'')
+}
