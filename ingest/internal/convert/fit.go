@@ -1,0 +1,94 @@
+package convert
+
+import (
+	"math"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// fitsAsItIs reports whether values of one type are, in their stored form, the same
+// values of another. It may say no where they are; the way through text then decides.
+func fitsAsItIs(from, to *schema.Type, values *schema.Vector) bool {
+	switch {
+	case from.Equal(to):
+		return true
+	case isWholeNumber(from) && isWholeNumber(to):
+		low, high := sharedRange(from, to)
+		return within(values.Ints, low, high)
+	case from.Kind == schema.Decimal && to.Kind == schema.Decimal:
+		if from.Scale != to.Scale || !from.InWords() || !to.InWords() {
+			return false
+		}
+		high := int64(math.Pow10(int(to.Length))) - 1
+		if to.Unsigned {
+			return within(values.Ints, 0, uint64(high))
+		}
+		return within(values.Ints, -high, uint64(high))
+	case from.IsText() && (to.Kind == schema.VarChar || to.Kind == schema.Text):
+		return longest(values) <= to.Length && holdsAsUTF8(to, values.Data)
+	case (from.IsText() || isByteString(from)) && isByteString(to):
+		return longest(values) <= to.Length
+	default:
+		return false
+	}
+}
+
+func isWholeNumber(t *schema.Type) bool { return t.IsInteger() || t.Kind == schema.Bit }
+
+func isByteString(t *schema.Type) bool { return t.Kind == schema.VarBinary || t.Kind == schema.Blob }
+
+// holdsAsUTF8 reports whether a type's character set holds text, in as many bytes as UTF-8.
+func holdsAsUTF8(t *schema.Type, text []byte) bool {
+	switch charset, _, _ := strings.Cut(t.Collation, "_"); charset {
+	case "utf8mb4":
+		return true
+	case "utf8", "utf8mb3", "latin1", "ascii":
+		return value.IsASCII(text)
+	default:
+		return false
+	}
+}
+
+var integerBits = map[schema.Kind]int64{
+	schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64,
+}
+
+// IntegerRange returns the least and the greatest value of an integer or BIT type.
+func IntegerRange(t *schema.Type) (low int64, high uint64) {
+	switch bits := integerBits[t.Kind]; {
+	case t.Kind == schema.Bit:
+		return 0, math.MaxUint64 >> (64 - max(t.Length, 1))
+	case t.Unsigned:
+		return 0, math.MaxUint64 >> (64 - bits)
+	default:
+		return -1 << (bits - 1), 1<<(bits-1) - 1
+	}
+}
+
+// sharedRange returns the values that both types hold, in which their words agree.
+func sharedRange(a, b *schema.Type) (low int64, high uint64) {
+	lowA, highA := IntegerRange(a)
+	lowB, highB := IntegerRange(b)
+	return max(lowA, lowB), min(highA, highB)
+}
+
+// within reports whether all words lie in a range that includes 0.
+func within(words []int64, low int64, high uint64) bool {
+	span := high - uint64(low)
+	for _, word := range words {
+		if uint64(word-low) > span {
+			return false
+		}
+	}
+	return true
+}
+
+func longest(values *schema.Vector) int64 {
+	var most, start uint32
+	for _, end := range values.Offsets {
+		most, start = max(most, end-start), end
+	}
+	return int64(most)
+}

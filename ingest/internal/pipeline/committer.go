@@ -1,0 +1,105 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+)
+
+// batchBytes is how much parsed data makes a commit, unless a number of rows is asked for.
+const batchBytes = 32 << 20
+
+// committer settles chunks in input order. It syncs on a goroutine of its own, so that
+// the workers never wait for the disk.
+type committer struct {
+	pipeline *Pipeline
+	state    *State
+	rejected int64
+	// Since the last commit.
+	chunks, rows, bytes int64
+}
+
+func (c *committer) run(interrupt context.Context) error {
+	c.rejected = c.state.Total().Rejected
+	err := Protect(func() error { return c.settleAll(interrupt) })
+	if err != nil {
+		c.pipeline.stop()
+		for range c.pipeline.toSettle {
+			// A reader that is sending must get through to see that the run is over.
+		}
+	}
+	return err
+}
+
+func (c *committer) settleAll(interrupt context.Context) error {
+	for j := range c.pipeline.toSettle {
+		<-j.done
+		if j.err != nil && interrupt.Err() != nil {
+			break // what is complete is still committed, for the next try
+		}
+		if err := c.settle(j); err != nil {
+			return err
+		}
+		if c.due() {
+			if err := c.commit(); err != nil {
+				return err
+			}
+		}
+	}
+	if c.chunks > 0 {
+		if err := c.commit(); err != nil {
+			return err
+		}
+	}
+	return interrupt.Err()
+}
+
+func (c *committer) settle(j *job) error {
+	config := &c.pipeline.config
+	for _, bad := range j.rejects {
+		if c.rejected == config.MaxRejects {
+			return tooManyRejects(bad, config.MaxRejects)
+		}
+		c.rejected++
+		if err := config.Reject(bad.record(j)); err != nil {
+			return err
+		}
+	}
+	if j.err != nil {
+		return j.err
+	}
+	if c.state.Slots == nil {
+		c.state.Slots = map[int]Counts{}
+	}
+	counts := c.state.Slots[j.Slot]
+	counts.add(j.counts)
+	c.state.Slots[j.Slot] = counts
+	c.state.Warnings.Merge(j.warnings)
+	c.state.Chunks, c.state.Hash = j.number+1, j.hash
+	c.chunks++
+	c.rows += j.counts.Staged + j.counts.Rejected
+	c.bytes += j.bytes
+	return nil
+}
+
+func tooManyRejects(bad reject, limit int64) error {
+	if limit > 0 {
+		return fmt.Errorf("more bad rows than --max-rejects %d allows: %w", limit, bad.reason)
+	}
+	reason := *bad.reason
+	if reason.Hint == "" {
+		reason.Hint = "--max-rejects sets bad rows aside"
+	}
+	return &reason
+}
+
+func (c *committer) due() bool {
+	if rows := c.pipeline.config.BatchRows; rows > 0 {
+		return c.rows >= rows
+	}
+	return c.bytes >= batchBytes
+}
+
+func (c *committer) commit() error {
+	c.chunks, c.rows, c.bytes = 0, 0, 0
+	return c.pipeline.config.Commit()
+}

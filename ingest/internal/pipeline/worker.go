@@ -1,0 +1,178 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/ingest/internal/convert"
+	"github.com/pbxtload/pbxtload/ingest/internal/rejects"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// keptBytes is the largest batch whose buffers a worker keeps for its next chunk.
+const keptBytes = 32 << 20
+
+// errRejects ends a chunk that alone has more bad rows than allowed. It is never reported:
+// the committer first meets the row that is one too many.
+var errRejects = errors.New("too many bad rows")
+
+// outcome is what parsing a chunk came to.
+type outcome struct {
+	counts   Counts
+	bytes    int64
+	warnings Warnings
+	rejects  []reject // in input order, and all before err
+	err      error
+}
+
+type reject struct {
+	reason *formats.Error
+	// after is the number of parsed rows before it, which orders the rows of one line.
+	after  int
+	text   []byte
+	replay *formats.Replay
+}
+
+func (r reject) record(j *job) *rejects.Record {
+	return rejects.NewRecord(j.Into.Name, r.reason, r.text, r.replay)
+}
+
+// worker parses chunks and stages their rows. It is the formats.Output of its current job.
+type worker struct {
+	pipeline *Pipeline
+	job      *job
+	flushed  int // rows of the job so far
+	parts    int
+	passed   bool // the job's turn at numbering is over
+	buffers
+}
+
+type buffers struct {
+	parsed    formats.Parsed
+	converter *convert.Converter
+	faults    []convert.Fault
+	good      formats.Parsed
+	picked    []uint32
+}
+
+func (w *worker) run() {
+	for j := range w.pipeline.toParse {
+		w.job, w.flushed, w.parts, w.passed = j, 0, 0, false
+		j.err = Protect(w.parse)
+		w.orderRejects()
+		if j.err != nil {
+			w.pipeline.fail(j.number)
+		}
+		w.passTurn()
+		j.err = cmp.Or(j.err, Protect(func() error { j.release(); return nil }))
+		w.pipeline.memory.Release(j.weight)
+		if j.bytes > keptBytes {
+			w.buffers = buffers{}
+		}
+		close(j.done)
+	}
+}
+
+func (w *worker) parse() error {
+	if err := w.pipeline.abandoned(w.job.number); err != nil {
+		return err
+	}
+	w.parsed.Reset(w.job.Table.Types())
+	w.parsed.Lines = w.parsed.Lines[:0]
+	err := w.job.Parse(w)
+	if err == nil {
+		return w.flush(true)
+	}
+	// An earlier row that is still in the batch may be bad too, and would come first.
+	rows := len(w.parsed.Lines)
+	for i := range w.parsed.Columns {
+		rows = min(rows, w.parsed.Columns[i].Len())
+	}
+	if rows > 0 && !errors.Is(err, formats.ErrMisfit) {
+		w.parsed.Truncate(rows)
+		w.parsed.Lines = w.parsed.Lines[:rows]
+		_, _ = w.shape() // only its rejects matter now
+	}
+	return err
+}
+
+// orderRejects puts the reader's rejects and our own into input order.
+func (w *worker) orderRejects() {
+	j := w.job
+	slices.SortStableFunc(j.rejects, func(a, b reject) int {
+		return cmp.Or(cmp.Compare(a.reason.Line, b.reason.Line), cmp.Compare(a.after, b.after))
+	})
+	if fatal, ok := errors.AsType[*formats.Error](j.err); ok && fatal.Line > 0 {
+		j.rejects = slices.DeleteFunc(j.rejects, func(r reject) bool { return r.reason.Line > fatal.Line })
+	}
+	j.counts.Rejected = int64(len(j.rejects))
+}
+
+func (w *worker) Rows() *formats.Parsed { return &w.parsed }
+
+func (w *worker) Flush() error { return w.flush(false) }
+
+func (w *worker) Reject(reason *formats.Error, text []byte) error {
+	w.addReject(*reason, w.parsed.Len(), bytes.Clone(text), w.job.Replay)
+	return w.checkRejects()
+}
+
+func (w *worker) Warn(kind string, example *formats.Error) {
+	w.job.warnings.Add(w.job.number, kind, example)
+}
+
+func (w *worker) Blank(rows int) { w.job.counts.Blank += int64(rows) }
+
+func (w *worker) addReject(reason formats.Error, row int, text []byte, replay *formats.Replay) {
+	if reason.Input == "" {
+		reason.Input, reason.Numbered = w.job.Input, w.job.Numbered
+	}
+	w.job.rejects = append(w.job.rejects, reject{reason: &reason, after: w.flushed + row, text: text, replay: replay})
+}
+
+func (w *worker) checkRejects() error {
+	if int64(len(w.job.rejects)) > w.pipeline.config.MaxRejects {
+		return errRejects
+	}
+	return nil
+}
+
+func (w *worker) flush(last bool) error {
+	if w.parsed.Len() == 0 {
+		return nil
+	}
+	defer func() {
+		w.flushed += w.parsed.Len()
+		w.parsed.Reset(w.job.Table.Types())
+		w.parsed.Lines = w.parsed.Lines[:0]
+	}()
+	if err := w.pipeline.abandoned(w.job.number); err != nil {
+		return err
+	}
+	rows, err := w.shape()
+	if err != nil || rows.Len() == 0 {
+		return err
+	}
+	if err := w.number(&rows); err != nil {
+		return err
+	}
+	if last {
+		w.passTurn() // so that a later chunk need not wait for the staging
+	}
+	return w.stage(&rows.Batch, rows.Lines)
+}
+
+func (w *worker) stage(rows *schema.Batch, lines []int64) error {
+	j := w.job
+	j.counts.Staged += int64(rows.Len())
+	j.bytes += int64(rows.Size())
+	w.parts++
+	return w.pipeline.config.Stage(engine.Piece{
+		Slot: j.Slot, Table: j.Into, Chunk: j.number, Part: w.parts - 1,
+		Input: j.Input, Numbered: j.Numbered, OnConflict: j.OnConflict, Rows: rows, Lines: lines,
+	})
+}

@@ -1,0 +1,86 @@
+// Package rejects writes the rows that a load sets aside to a JSON Lines file, and reads
+// such a file, once its rows are mended, as an input.
+package rejects
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const version = 1
+
+// Record is one line of a rejects file.
+type Record struct {
+	// Version also tells a rejects file from other JSON Lines.
+	Version  int    `json:"pbxtload_reject"`
+	Input    string `json:"input"`
+	Line     int64  `json:"line"`
+	Column   string `json:"column"`
+	Reason   string `json:"reason"`
+	Database string `json:"database"`
+	Table    string `json:"table"`
+	// The row is in Text, or in TextBase64 if it is not UTF-8.
+	Text       string          `json:"text,omitempty"`
+	TextBase64 []byte          `json:"text_base64,omitempty"`
+	Replay     *formats.Replay `json:"replay"`
+}
+
+// NewRecord describes a bad row of a table.
+func NewRecord(table schema.Name, reason *formats.Error, text []byte, replay *formats.Replay) *Record {
+	record := &Record{
+		Version: version, Input: reason.Input, Line: reason.Line, Column: reason.Column, Reason: reason.Reason,
+		Database: table.Database, Table: table.Table, Replay: replay,
+	}
+	if utf8.Valid(text) {
+		record.Text = string(text)
+	} else {
+		record.TextBase64 = text
+	}
+	return record
+}
+
+// Recognize reports whether head is the start of a rejects file.
+func Recognize(head []byte) bool {
+	line, _, _ := bytes.Cut(trimStart(head), []byte("\n"))
+	return bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"pbxtload_reject"`))
+}
+
+// trimStart removes what an editor may have put before a record.
+func trimStart(line []byte) []byte { return bytes.TrimLeft(line, "\uFEFF \t\r\n") }
+
+// RowText writes a parsed row as a JSON object, for rows that have no text of their own.
+func RowText(table *schema.Table, rows *schema.Batch, row int) ([]byte, *formats.Replay) {
+	text := []byte{'{'}
+	for i := range table.Columns {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(appendString(text, table.Columns[i].Name), ':')
+		text = appendValue(text, &table.Columns[i].Type, &rows.Columns[i], row)
+	}
+	return append(text, '}'), &formats.Replay{Format: "jsonl"}
+}
+
+func appendValue(dst []byte, t *schema.Type, values *schema.Vector, row int) []byte {
+	exact := t.AppendExact(nil, values, row)
+	switch {
+	case values.IsNull(row):
+		return append(dst, "null"...)
+	case t.IsBinary():
+		return appendString(dst, base64.StdEncoding.EncodeToString(exact))
+	case (t.IsNumber() || t.Kind == schema.JSON) && json.Valid(exact):
+		return append(dst, exact...)
+	default:
+		return appendString(dst, string(exact))
+	}
+}
+
+func appendString(dst []byte, text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always can be
+	return append(dst, quoted...)
+}

@@ -1,0 +1,205 @@
+package rejects
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/ingest/internal/convert"
+	"github.com/pbxtload/pbxtload/ingest/internal/survey"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Source reads a rejects file. Each record is read as a file of its own, so that a row that
+// is still bad cannot spoil the next, and messages give its line in the rejects file.
+type Source struct {
+	Input      formats.Input
+	ChunkBytes int
+	// Table finds the definition of a record's table, or nil if its rows are not wanted.
+	Table func(schema.Name) (*schema.Table, error)
+	// Open returns a reader of a row of that table. It is called concurrently.
+	Open func(row formats.Input, replay *formats.Replay, table *schema.Table) (formats.Source, error)
+}
+
+type numberedRecord struct {
+	Record
+	line int64
+}
+
+// run is neighbouring records that are read in the same way, and make one chunk.
+type run struct {
+	records []numberedRecord
+	bytes   int
+	hash    xxh3.Hasher
+}
+
+func (r *run) takes(next *Record, limit int) bool {
+	if len(r.records) == 0 {
+		return true
+	}
+	first := &r.records[0]
+	return r.bytes < limit && first.Database == next.Database && first.Table == next.Table && *first.Replay == *next.Replay
+}
+
+// Read implements formats.Source.
+func (s *Source) Read(ctx context.Context, sink formats.Sink) error {
+	content, err := s.Input.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	lines := bufio.NewScanner(content)
+	lines.Buffer(nil, formats.MaxRowBytes)
+	pending := &run{}
+	for line := int64(1); lines.Scan(); line++ {
+		text := trimStart(lines.Bytes())
+		if len(text) == 0 {
+			continue
+		}
+		record := numberedRecord{line: line}
+		if err := record.decode(text); err != nil {
+			return s.sendBefore(ctx, sink, pending, s.locate(err, line))
+		}
+		if !pending.takes(&record.Record, s.ChunkBytes) {
+			if err := s.send(ctx, sink, pending); err != nil {
+				return err
+			}
+			pending = &run{}
+		}
+		pending.records, pending.bytes = append(pending.records, record), pending.bytes+len(text)
+		_, _ = pending.hash.Write(text)
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return &formats.Error{Input: s.Input.Name(), Reason: "a line is longer than 1 GiB"}
+	}
+	return s.sendBefore(ctx, sink, pending, lines.Err())
+}
+
+func (r *Record) decode(text []byte) error {
+	err := json.Unmarshal(text, r)
+	switch {
+	case err != nil:
+		return &formats.Error{Reason: "this is not a record of a rejects file: " + err.Error()}
+	case r.Version != version || r.Replay == nil || r.Database == "" || r.Table == "":
+		return &formats.Error{Reason: fmt.Sprintf(`a record needs "pbxtload_reject": %d, "database", "table" and "replay"`, version)}
+	case (r.Text == "") == (len(r.TextBase64) == 0):
+		return &formats.Error{Reason: `a record needs either "text" or "text_base64"`, Hint: "delete the line to give up the row"}
+	}
+	return nil
+}
+
+// sendBefore sends a run, whose errors come before err.
+func (s *Source) sendBefore(ctx context.Context, sink formats.Sink, r *run, err error) error {
+	if sendErr := s.send(ctx, sink, r); sendErr != nil {
+		return sendErr
+	}
+	return err
+}
+
+func (s *Source) send(ctx context.Context, sink formats.Sink, r *run) error {
+	if len(r.records) == 0 {
+		return nil
+	}
+	first := &r.records[0]
+	table, err := s.Table(schema.Name{Database: first.Database, Table: first.Table})
+	if table == nil {
+		return s.locate(err, first.line)
+	}
+	if err := sink.Define(table); err != nil {
+		return err
+	}
+	hash := r.hash.Sum128()
+	chunk := formats.Chunk{Table: table, Input: s.Input.Name(), Hash: [2]uint64{hash.Hi, hash.Lo}, Size: 4 * int64(r.bytes), Replay: first.Replay}
+	// Only the reader knows what the header says about repeated keys. If it fails, Parse will too.
+	for i := range r.records {
+		if s.replay(ctx, &r.records[i], table, func(c formats.Chunk) error { chunk.OnConflict = c.OnConflict; return nil }) == nil {
+			break
+		}
+	}
+	chunk.Parse = func(out formats.Output) error {
+		for i := range r.records {
+			if err := s.parse(ctx, &r.records[i], table, out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return sink.Rows(chunk)
+}
+
+func (s *Source) replay(ctx context.Context, record *numberedRecord, table *schema.Table, visit func(formats.Chunk) error) error {
+	file := slices.Concat([]byte(record.Replay.Header), []byte(record.Text), record.TextBase64, []byte("\n"))
+	source, err := s.Open(input.Bytes(s.Input.Name(), file), record.Replay, table)
+	if err != nil {
+		return err
+	}
+	return survey.Chunks(ctx, source, visit)
+}
+
+func (s *Source) parse(ctx context.Context, record *numberedRecord, table *schema.Table, out formats.Output) error {
+	one := &recordOutput{Output: out, source: s, line: record.line}
+	err := s.replay(ctx, record, table, func(chunk formats.Chunk) error {
+		if !convert.SameColumns(chunk.Table, table) {
+			return &formats.Error{Reason: fmt.Sprintf("the row is for other columns than table %s has now", table.Name)}
+		}
+		one.rows.Reset(table.Types())
+		if err := chunk.Parse(one); err != nil {
+			return err
+		}
+		return one.Flush()
+	})
+	return s.locate(err, record.line)
+}
+
+// locate moves an error in the input to a line of the rejects file.
+func (s *Source) locate(err error, line int64) error {
+	if bad, ok := errors.AsType[*formats.Error](err); ok {
+		return s.moved(bad, line)
+	}
+	return err
+}
+
+func (s *Source) moved(bad *formats.Error, line int64) *formats.Error {
+	if bad == nil {
+		return nil
+	}
+	moved := *bad
+	moved.Input, moved.Line, moved.Numbered = s.Input.Name(), line, false
+	return &moved
+}
+
+// recordOutput passes on what one record holds, placed at its line.
+type recordOutput struct {
+	formats.Output
+	source *Source
+	line   int64
+	rows   formats.Parsed
+}
+
+func (o *recordOutput) Rows() *formats.Parsed { return &o.rows }
+
+func (o *recordOutput) Flush() error {
+	all := o.Output.Rows()
+	all.AppendRange(&o.rows.Batch, 0, o.rows.Len())
+	for range o.rows.Len() {
+		all.Lines = append(all.Lines, o.line)
+	}
+	o.rows.Truncate(0)
+	o.rows.Lines = o.rows.Lines[:0]
+	return nil
+}
+
+func (o *recordOutput) Reject(reason *formats.Error, text []byte) error {
+	return o.Output.Reject(o.source.moved(reason, o.line), text)
+}
+
+func (o *recordOutput) Warn(kind string, example *formats.Error) {
+	o.Output.Warn(kind, o.source.moved(example, o.line))
+}

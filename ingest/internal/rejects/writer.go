@@ -1,0 +1,100 @@
+package rejects
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/pbxtload/pbxtload/internal/vfs"
+)
+
+// Position is how far a rejects file is on disk. It goes into checkpoints.
+type Position struct {
+	Path   string `json:"path"`
+	Length int64  `json:"length"`
+}
+
+// Stands reports whether the file still has the records up to the position.
+func (p Position) Stands() bool {
+	info, err := os.Stat(p.Path)
+	return p.Length == 0 || err == nil && info.Size() >= p.Length
+}
+
+// Writer adds records to a rejects file.
+type Writer struct {
+	position Position
+	file     *os.File
+	regular  bool // unlike /dev/null or a pipe, which cannot be cut or synced
+	buffer   *bufio.Writer
+	unsynced bool
+}
+
+// NewWriter goes on from a position, and cuts off what an earlier try wrote after it. A file
+// that is not there is created now if eager is set, and otherwise for the first record.
+func NewWriter(from Position, eager bool) (*Writer, error) {
+	w := &Writer{position: from}
+	if _, err := os.Stat(from.Path); err == nil || eager {
+		return w, w.open()
+	}
+	return w, nil
+}
+
+func (w *Writer) open() error {
+	file, err := os.OpenFile(w.position.Path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	w.file, w.buffer = file, bufio.NewWriter(file)
+	info, err := file.Stat()
+	if w.regular = err == nil && info.Mode().IsRegular(); !w.regular {
+		return err
+	}
+	if err := file.Truncate(w.position.Length); err != nil {
+		return err
+	}
+	_, err = file.Seek(w.position.Length, io.SeekStart)
+	return err
+}
+
+// Write adds a record.
+func (w *Writer) Write(record *Record) error {
+	if w.file == nil {
+		if err := w.open(); err != nil {
+			return err
+		}
+	}
+	w.unsynced = true
+	encoder := json.NewEncoder(w.buffer)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(record)
+}
+
+// Sync makes the records so far durable, and returns the position after them.
+func (w *Writer) Sync() (Position, error) {
+	if !w.unsynced {
+		return w.position, nil
+	}
+	w.unsynced = false
+	if err := w.buffer.Flush(); err != nil || !w.regular {
+		return w.position, err
+	}
+	err := w.file.Sync()
+	if err == nil && w.position.Length == 0 {
+		err = vfs.OS.SyncDir(filepath.Dir(w.position.Path))
+	}
+	if err == nil {
+		w.position.Length, err = w.file.Seek(0, io.SeekCurrent)
+	}
+	return w.position, err
+}
+
+// Close writes out what is buffered.
+func (w *Writer) Close() error {
+	if w.file == nil {
+		return nil
+	}
+	return errors.Join(w.buffer.Flush(), w.file.Close())
+}
