@@ -184,6 +184,10 @@ func (c *Charset) plainPrefix(text []byte) int {
 	if !c.keepsASCII {
 		return 0
 	}
+	return asciiPrefix(text)
+}
+
+func asciiPrefix(text []byte) int {
 	n := 0
 	for n+8 <= len(text) && binary.LittleEndian.Uint64(text[n:])&0x8080808080808080 == 0 {
 		n += 8

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 )
 
 // keyVersion changes whenever the bytes of any key do, since keys go on disk.
@@ -23,8 +21,8 @@ type Collation struct {
 	// compared is which of the source's levels count: letters, accents, case, kana.
 	compared []int
 	padded   bool
-	// approximate says that Unicode 9's weights stand in for those of Unicode 14.
-	approximate bool
+	// standIn is set for the uca1400 family.
+	standIn *tailoring
 
 	once   sync.Once
 	levels []*level
@@ -97,7 +95,7 @@ func (c *Collation) AppendKey(dst, text []byte) []byte {
 		return AppendBinaryKey(dst, text)
 	}
 	c.once.Do(c.buildLevels)
-	if c.source.contextual {
+	if c.source.contextual || c.standIn != nil && mayHoldLeadingVowel(text) {
 		return c.appendWholeKey(dst, text)
 	}
 	for _, l := range c.levels {
@@ -108,7 +106,9 @@ func (c *Collation) AppendKey(dst, text []byte) []byte {
 
 func (c *Collation) buildLevels() {
 	for _, depth := range c.compared {
-		c.levels = append(c.levels, newLevel(c.source, depth, c.padded))
+		// MariaDB's nopad spares only the first level.
+		padded := c.padded || c.standIn != nil && depth > 0
+		c.levels = append(c.levels, newLevel(c.source, depth, padded))
 	}
 }
 
@@ -124,29 +124,6 @@ func (c *Collation) appendWholeKey(dst, text []byte) []byte {
 		dst = l.codes.finish(dst, spaces)
 	}
 	return dst
-}
-
-// Uncertain reports whether a server might order text otherwise. That is so for a
-// uca1400 collation if text holds a character newer than Unicode 9.
-func (c *Collation) Uncertain(text []byte) bool {
-	if !c.approximate {
-		return false
-	}
-	for _, r := range string(text[c.charset.plainPrefix(text):]) {
-		if r >= utf8.RuneSelf && isNewerThanUnicode9(r) {
-			return true
-		}
-	}
-	return false
-}
-
-var unicode9 = sync.OnceValue(func() *level { return newLevel(vitessSource("utf8mb4_0900_ai_ci"), 0, false) })
-
-func isNewerThanUnicode9(r rune) bool {
-	const firstUnassigned, lastUnassigned = 0xFBC0, 0xFBE1 // the weights of what UCA does not list
-	weights := unicode9().weightsOf(r)
-	return len(weights) > 0 && weights[0] >= firstUnassigned && weights[0] <= lastUnassigned &&
-		(unicode.IsGraphic(r) || unicode.Is(unicode.Cf, r))
 }
 
 // AppendBinaryKey appends a key that orders raw bytes, with no padding, and that is

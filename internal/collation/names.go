@@ -1,7 +1,6 @@
 package collation
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,19 +17,19 @@ var defaultLanguages = map[string]string{
 	"euckr": "korean", "hp8": "english", "latin5": "turkish", "tis620": "thai",
 }
 
-// tailorings gives the 0900 infix for each language of the uca1400 family.
-var tailorings = map[string]string{
-	"": "", "croatian": "_hr", "czech": "_cs", "danish": "_da", "esperanto": "_eo", "estonian": "_et",
-	"german2": "_de_pb", "hungarian": "_hu", "icelandic": "_is", "latvian": "_lv", "lithuanian": "_lt",
-	"polish": "_pl", "roman": "_la", "romanian": "_ro", "slovak": "_sk", "slovenian": "_sl",
-	"spanish": "_es", "spanish2": "_es_trad", "swedish": "_sv", "turkish": "_tr", "vietnamese": "_vi",
-}
-
 // unordered is the collations that servers have and for which we have no weights.
 var unordered = []string{
 	"big5_chinese_ci", "gbk_chinese_ci", "gb18030_chinese_ci", "tis620_thai_ci",
-	"latin2_czech_cs", "cp1250_czech_cs", "latin1_german2_ci",
-	"utf8mb3_tolower_ci", "utf8mb3_general_mysql500_ci", "ucs2_general_mysql500_ci",
+	"latin2_czech_cs", "cp1250_czech_cs", "utf8mb3_tolower_ci",
+}
+
+// variants is the collations that Vitess lacks, but that differ from one of its own in a few characters.
+var variants = map[string]variant{
+	"latin1_german2_ci": {"latin1_german1_ci", map[string]string{
+		"Ää": "AE", "Öö": "OE", "Üü": "UE", "ß": "SS", "Ææ": "\x5C", "Ðð": "D", "Øø": "\xD8", "ÿ": "Y",
+	}},
+	"utf8mb3_general_mysql500_ci": {"utf8mb3_general_ci", map[string]string{"ß": "\x00\xDF"}},
+	"ucs2_general_mysql500_ci":    {"ucs2_general_ci", map[string]string{"ß": "\x00\xDF"}},
 }
 
 // unorderedUnicode is the same for endings that each Unicode set has.
@@ -79,44 +78,13 @@ func resolve(name string) *Collation {
 		return nil
 	case base == setName+"_bin" || base == "utf8mb4_0900_bin":
 		c.source = binarySource(set)
+	case variants[name].base != "":
+		c.source = variants[name].source(name)
 	case catalog().collations[base] != nil:
 		c.source = vitessSource(base)
 		c.compared = []int{0, 1, 2, 3}[:c.source.levels]
 	case !slices.Contains(unordered, base) && (!isUnicode || !slices.Contains(unorderedUnicode, ending)):
 		return nil
 	}
-	return c
-}
-
-var uca1400Ending = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^uca1400(?:_([a-z]+2?))??(_nopad)?_(ai|as)_(ci|cs)$`)
-})
-
-// resolveUCA1400 gives c the weights of the nearest 0900 collation.
-func resolveUCA1400(c *Collation, ending string) *Collation {
-	match := uca1400Ending().FindStringSubmatch(ending)
-	if match == nil {
-		return nil
-	}
-	language, nopad, accents, letterCase := match[1], match[2], match[3], match[4]
-	infix, ok := tailorings[language]
-	if !ok {
-		if language == "persian" || language == "sinhala" {
-			return c
-		}
-		return nil
-	}
-	if accents == "as" {
-		c.compared = append(c.compared, 1)
-	}
-	if letterCase == "cs" {
-		c.compared = append(c.compared, 2)
-	}
-	strength := "_0900_as_cs"
-	if len(c.compared) == 1 {
-		strength = "_0900_ai_ci"
-	}
-	c.source = vitessSource("utf8mb4" + infix + strength)
-	c.padded, c.approximate = nopad == "", true
 	return c
 }

@@ -55,6 +55,32 @@ func vitessSource(name string) *source {
 	return s
 }
 
+// variant is a collation that is another one but for some characters.
+type variant struct {
+	base string
+	// weights has the weight string that each of some characters gets.
+	weights map[string]string
+}
+
+// source is right for single characters only, which is all that tables ask for.
+func (v variant) source(name string) *source {
+	s, own := vitessSource(v.base), map[string]string{}
+	for characters, weights := range v.weights {
+		for _, r := range characters {
+			own[string(s.charset.encode(nil, []byte(string(r))))] = weights
+		}
+	}
+	weigh := s.weigh
+	s.name = name
+	s.weigh = func(dst, encoded []byte) []byte {
+		if weights, ok := own[string(encoded)]; ok {
+			return append(dst, weights...)
+		}
+		return weigh(dst, encoded)
+	}
+	return s
+}
+
 // hasContractions looks inside a UCA collation, as Vitess has no way to ask. Should
 // the fields move, the answer is yes, which is slower but never wrong.
 func hasContractions(c colldata.Collation) bool {

@@ -31,10 +31,17 @@ type tableCodec struct {
 	// absent is the codes that only the web's set has.
 	absent []span
 	// own is the codes to which a server gives another character.
-	own map[int]rune
+	own []ownRun
 
 	once             sync.Once
 	decoded, encoded *[planeSize]uint16
+}
+
+// ownRun gives count consecutive codes as many consecutive characters.
+type ownRun struct {
+	code      int
+	character rune
+	count     int
 }
 
 func tableCodecs() map[string]codec {
@@ -42,12 +49,25 @@ func tableCodecs() map[string]codec {
 		"gbk": &tableCodec{
 			web:   simplifiedchinese.GBK,
 			leads: []span{{0x81, 0xFE}}, trails: []span{{0x40, 0x7E}, {0x80, 0xFE}},
+			absent: []span{{0xA2E3, 0xA2E3}, {0xA3A0, 0xA3A0}, {0xA8BF, 0xA8BF}, {0xA989, 0xA995}, {0xFE50, 0xFEFE}},
 		},
 		"big5": &tableCodec{
 			web:   traditionalchinese.Big5,
 			leads: []span{{0xA1, 0xF9}}, trails: []span{{0x40, 0x7E}, {0xA1, 0xFE}},
+			absent: []span{
+				{0xA15A, 0xA15A}, {0xA1C3, 0xA1C3}, {0xA1C5, 0xA1C5}, {0xA1FE, 0xA240}, {0xA2CC, 0xA2CC},
+				{0xA2CE, 0xA2CE}, {0xA3C0, 0xA3FE}, {0xC7FD, 0xC8FE}, {0xF9DD, 0xF9FE},
+			},
+			own: []ownRun{
+				{0xA145, 0x2022, 1}, {0xA14E, 0xFF64, 1}, {0xA1C2, 0x203E, 1}, {0xA1E3, 0x223C, 1},
+				{0xA1F2, 0x2641, 1}, {0xA1F3, 0x2609, 1}, {0xA241, 0xFF0F, 1}, {0xA242, 0xFF3C, 1},
+				{0xA244, '¥', 1}, {0xA246, '¢', 2}, {0xC6A1, 'ヾ', 1}, {0xC6A2, 'ゝ', 2}, {0xC6A4, '々', 1},
+				{0xC6A5, 'ぁ', 83}, {0xC6F8, 'ァ', 7}, {0xC740, 'エ', 63}, {0xC7A1, 'ョ', 16},
+				{0xC7B1, 'Д', 2}, {0xC7B3, 'Ё', 1}, {0xC7B4, 'Ж', 7}, {0xC7BB, 'У', 19}, {0xC7CE, 'ё', 1},
+				{0xC7CF, 'ж', 26}, {0xC7E9, '①', 10}, {0xC7F3, '⑴', 10},
+			},
 		},
-		"tis620": &tableCodec{web: charmap.Windows874},
+		"tis620": &tableCodec{web: charmap.Windows874, absent: []span{{0xA0, 0xA0}}, own: []ownRun{{0x80, 0x80, 32}}},
 	}
 }
 
@@ -63,8 +83,10 @@ func (t *tableCodec) build() {
 
 // character returns what a code above ASCII stands for, or 0.
 func (t *tableCodec) character(decoder *encoding.Decoder, code int) rune {
-	if r, ok := t.own[code]; ok {
-		return r
+	for _, run := range t.own {
+		if i := code - run.code; i >= 0 && i < run.count {
+			return run.character + rune(i)
+		}
 	}
 	src := []byte{byte(code >> 8), byte(code)}
 	switch {
