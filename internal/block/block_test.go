@@ -53,7 +53,7 @@ var shapes = []shape{
 	}},
 	{name: "counter", codec: wordsDelta, bits: 0, word: func(_ *rand.Rand, i int) int64 { return 1e15 - 3*int64(i) }},
 	{name: "wrapping", codec: wordsDelta, bits: 0, word: func(_ *rand.Rand, i int) int64 { return math.MaxInt64 - 50 + int64(i) }},
-	{name: "sorted", codec: wordsDelta, bits: 9.4, word: func(r *rand.Rand, i int) int64 { return int64(i)*200 + r.Int64N(200) }},
+	{name: "sorted", codec: wordsDelta, bits: 9.7, word: func(r *rand.Rand, i int) int64 { return int64(i)*200 + r.Int64N(200) }},
 	{name: "open dates", codec: wordsSentinel, bits: 13, word: func(r *rand.Rand, _ int) int64 {
 		date := schema.PackDate(1985+r.IntN(17), 1+r.IntN(12), 1+r.IntN(28))
 		return oneOf(r, date, date, date, date, date, date, 0, schema.PackDate(9999, 1, 1))

@@ -2,7 +2,7 @@ package block
 
 // stride is the distance between checkpoints, and so bounds the steps that one
 // lookup adds up.
-const stride = 64
+const stride = 32
 
 // stepsOf returns the difference between each item and the next.
 func stepsOf[T int64 | uint32](items []T, s *scratch) []int64 {

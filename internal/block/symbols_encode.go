@@ -14,7 +14,7 @@ const (
 	maxSymbolLength = 8
 	escape          = 255 // the code that is followed by a literal byte
 
-	symbolPageShift = 8
+	symbolPageShift = 7
 	symbolPageSize  = 1 << symbolPageShift
 	longSlotBits    = 11
 )

@@ -17,7 +17,7 @@ const (
 	retryAfter   = 8 << 20
 
 	sampleSize = 16 << 10
-	rounds     = 6
+	rounds     = 5
 )
 
 // learner keeps the symbol table of one column, and decides when to learn anew.
