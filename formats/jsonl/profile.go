@@ -1,0 +1,119 @@
+package jsonl
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// anyDouble stands, in inference, for a value that only a DOUBLE holds.
+var anyDouble = []byte("0e+0")
+
+// profile sums up the values under one key.
+type profile struct {
+	key string
+	// line and place say where the key first stood in a good row; line is 0 until then.
+	line  int64
+	place int
+
+	kinds kinds
+	// texts has all values as text; the other two only numbers, and only strings.
+	texts, numbers, strings infer.Profile
+	// words is set by any string but NaN and the infinities.
+	words bool
+	// unfitForJSON is set by a value that MySQL's JSON would change.
+	unfitForJSON bool
+}
+
+func (p *profile) add(kind kinds, text []byte) {
+	p.kinds |= kind
+	p.texts.AddText(text)
+	switch kind {
+	case isNumber:
+		p.numbers.Add(plainNumber(text))
+	case isString:
+		p.words = p.words || !isNonFinite(text)
+		// A number in quotes stays text.
+		if p.strings.Seen() != infer.Text && infer.Classify(text, nil)&(infer.Date|infer.Time) != 0 {
+			p.strings.Add(text)
+		} else {
+			p.strings.AddText(text)
+		}
+	}
+}
+
+func (p *profile) merge(other *profile) {
+	if other.line < p.line {
+		p.line, p.place = other.line, other.place
+	}
+	p.kinds |= other.kinds
+	p.texts.Merge(&other.texts)
+	p.numbers.Merge(&other.numbers)
+	p.strings.Merge(&other.strings)
+	p.words, p.unfitForJSON = p.words || other.words, p.unfitForJSON || other.unfitForJSON
+}
+
+func isNonFinite(text []byte) bool {
+	return string(text) == "NaN" || string(text) == "Infinity" || string(text) == "-Infinity"
+}
+
+// plainNumber respells the numbers that package infer, wary of codes in CSV, takes for
+// text: 1e5 and -0.0.
+func plainNumber(number []byte) []byte {
+	mantissa := 0
+	for mantissa < len(number) && number[mantissa] <= '9' {
+		mantissa++
+	}
+	switch {
+	case number[0] == '-' && number[1] == '0' && len(bytes.TrimLeft(number[:mantissa], "-0.")) == 0:
+		return anyDouble
+	case mantissa < len(number) && number[mantissa+1] >= '0':
+		return slices.Concat(number[:mantissa], []byte("e+"), number[mantissa+1:])
+	default:
+		return number
+	}
+}
+
+// guard tells whether later values fit a type that was inferred from a sample.
+type guard struct {
+	kinds  kinds
+	column infer.Column
+}
+
+func (g *guard) fits(kind kinds, text []byte) bool {
+	switch t := &g.column.Type; {
+	case kind&g.kinds == 0:
+		return kind == isString && t.Kind == schema.Double && isNonFinite(text)
+	case t.IsText(), t.Kind == schema.JSON, kind == isBoolean:
+		return true // or its parser refuses it
+	case kind == isNumber:
+		return g.column.Fits(plainNumber(text))
+	default:
+		return g.column.Fits(text)
+	}
+}
+
+// infer returns the narrowest type that loses nothing, and the kinds that keep it so.
+func (p *profile) infer(collation string, isKey bool) guard {
+	g := guard{kinds: p.kinds}
+	switch {
+	case p.kinds == isBoolean:
+		g.column.Type = schema.Type{Kind: schema.TinyInt, Length: 1}
+	case p.kinds&isNested != 0 && !p.unfitForJSON && !isKey:
+		g.column.Type, g.kinds = schema.Type{Kind: schema.JSON}, anyKind
+	case p.kinds == isString:
+		g.column = p.strings.Column(infer.Spelling{}, collation, isKey)
+	case p.kinds == isNumber, p.kinds == isNumber|isString && !p.words:
+		numbers := p.numbers
+		if g.kinds = isNumber; p.kinds != isNumber {
+			numbers.Add(anyDouble)
+		}
+		g.column = numbers.Column(infer.Spelling{}, collation, isKey)
+	}
+	if g.column.Type.Kind == 0 || g.column.Type.IsText() {
+		g.column, g.kinds = p.texts.Column(infer.Spelling{}, collation, isKey), p.kinds
+	}
+	return g
+}
