@@ -149,21 +149,31 @@ func (op *operation) buildIndexes(ctx context.Context, state *tableState, wanted
 
 // findDuplicate names the least value that stored rows repeat.
 func (op *operation) findDuplicate(ctx context.Context, table *schema.Table, j indexJob) error {
-	var n neighbours
-	job, first := j.sortJob(), true
-	err := op.sorted(ctx, job, func(entries schema.Rows) error {
-		return eachBatch(ctx, entries, func(batch *schema.Batch) error {
-			for row, step := range n.steps(j.index.order, batch, job.columns, first) {
-				if step == 0 && !n.hasNull(row) {
-					return &DuplicateError{Table: table.Name, Index: j.index.Name, Key: j.index.describe(table, batch, row)}
-				}
-			}
-			first = false
-			return nil
-		})
+	return op.sorted(ctx, j.sortJob(), func(entries schema.Rows) error {
+		key, err := j.index.firstRepeat(ctx, table, entries)
+		if err != nil {
+			return err
+		}
+		return &DuplicateError{Table: table.Name, Index: j.index.Name, Key: key}
 	})
-	if err == nil {
-		return errClash
+}
+
+// firstRepeat describes the first value that sorted entries repeat, or returns "".
+func (k *keyLayout) firstRepeat(ctx context.Context, table *schema.Table, entries schema.Rows) (key string, err error) {
+	var n neighbours
+	columns, first := firstN(len(k.Parts)), true
+	err = eachBatch(ctx, entries, func(batch *schema.Batch) error {
+		for row, step := range n.steps(k.order, batch, columns, first) {
+			if step == 0 && !n.hasNull(row) {
+				key = k.describe(table, batch, row)
+				return errStopped
+			}
+		}
+		first = false
+		return nil
+	})
+	if key != "" {
+		return key, nil
 	}
-	return err
+	return "", err
 }

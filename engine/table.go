@@ -157,3 +157,11 @@ func (t *Table) indexTree(index *indexLayout) (*tree.Tree, error) {
 	}
 	return entries, err
 }
+
+// describeKey names a row of the open table in a message, from the columns of its key.
+func (t *Table) describeKey(keys *schema.Batch, row int) string {
+	if t.layout.primary == nil {
+		return fmt.Sprintf("row %d", keys.Columns[0].Ints[row]+1)
+	}
+	return t.layout.primary.describe(t.Schema(), keys, row)
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Finding is something wrong that Check found.
+type Finding struct {
+	// File is "" if the bytes are sound and their meaning is not.
+	File string
+	// Table is the zero Name for bytes that only other commits use, or none.
+	Table schema.Name
+	// Index is "" for the rows themselves.
+	Index string
+	// After and Before are the nearest sound keys around the damage; "" is the table's end.
+	After, Before string
+	// Rows counts the rows or entries concerned, if that is known.
+	Rows    int64
+	Problem string
+}
+
+// CheckOptions say what Check looks at beside the bytes, the order and the indexes.
+type CheckOptions struct {
+	// ForeignKeys also finds rows whose parent is missing.
+	ForeignKeys bool
+	// At is the commit whose tables are checked; 0 means the latest.
+	At int64
+}
+
+// Checked counts what Check has read.
+type Checked struct {
+	Files, Bytes, Tables, Rows, Indexes, Findings int64
+}
+
+// Check verifies every byte of the files of all retained commits, and of one commit also
+// the order of keys, the recorded digests, and each index against its table. It passes
+// what it finds to report, and goes on. An error means that it could not finish.
+func (s *Store) Check(ctx context.Context, o CheckOptions, report func(Finding)) (Checked, error) {
+	c, files, err := s.pin(func(c *catalog) ([]int64, error) { return slices.Collect(maps.Keys(c.fileSizes)), nil })
+	if err != nil {
+		return Checked{}, err
+	}
+	defer files.Close()
+	v := c.head()
+	if o.At != 0 {
+		if v, err = c.retained(o.At); err != nil {
+			return Checked{}, err
+		}
+	}
+	k := &checker{store: s, files: files, report: report, named: map[string]bool{}}
+	snapshot, sound := s.snapshotOf(v, files), map[schema.Name]bool{}
+	for _, table := range snapshot.tables {
+		before := k.counts.Findings
+		if err := k.checkTable(ctx, table); err != nil {
+			return k.counts, err
+		}
+		sound[table.Schema().Name] = k.counts.Findings == before
+	}
+	if err := k.checkFiles(ctx, c.fileSizes); err != nil || !o.ForeignKeys {
+		return k.counts, err
+	}
+	err = k.checkForeignKeys(ctx, snapshot, sound)
+	return k.counts, err
+}
+
+type checker struct {
+	store  *Store
+	files  *segment.Files
+	report func(Finding)
+	counts Checked
+	// named has the files that a finding has named.
+	named map[string]bool
+}
+
+func (k *checker) found(f Finding) {
+	k.counts.Findings++
+	k.named[f.File] = true
+	k.report(f)
+}
+
+// damaged reports err if it is damage, and returns any other error.
+func (k *checker) damaged(f Finding, err error) error {
+	var damage *segment.Damage
+	if !errors.As(err, &damage) {
+		return err
+	}
+	f.File, f.Problem = damage.File, fmt.Sprintf("%s at offset %d", damage.Reason, damage.Offset)
+	k.found(f)
+	return nil
+}
+
+func (k *checker) checkFiles(ctx context.Context, sizes map[int64]int64) error {
+	for _, id := range slices.Sorted(maps.Keys(sizes)) {
+		k.counts.Files, k.counts.Bytes = k.counts.Files+1, k.counts.Bytes+sizes[id]
+		if !k.named[segment.FileName(id)] {
+			if err := k.damaged(Finding{}, k.files.Verify(ctx, id, sizes[id])); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (k *checker) checkTable(ctx context.Context, t *Table) error {
+	where := Finding{Table: t.Schema().Name}
+	k.counts.Tables++
+	if err := t.open(); err != nil {
+		return k.damaged(where, err)
+	}
+	rowsSound, err := k.checkRuns(ctx, where, t.rows, t.describeKey)
+	if err == nil && rowsSound {
+		recorded := checksum.Result{Rows: t.state.Count, Digest: t.state.Digest}
+		err = k.compare(ctx, where, t.rows.Scan(t.state.ColumnIDs), recorded, "the rows are not those that the loads recorded")
+		k.counts.Rows += t.state.Count
+	}
+	for _, index := range t.layout.indexes {
+		if err == nil && t.state.index(index.Name) != nil {
+			err = k.checkIndex(ctx, t, index, rowsSound)
+		}
+	}
+	return err
+}
+
+func (k *checker) checkIndex(ctx context.Context, t *Table, index *indexLayout, rowsSound bool) error {
+	where := Finding{Table: t.Schema().Name, Index: index.Name}
+	k.counts.Indexes++
+	entries, err := t.indexTree(index)
+	if err != nil {
+		return k.damaged(where, err)
+	}
+	describe := func(keys *schema.Batch, row int) string { return index.describe(t.Schema(), keys, row) }
+	if sound, err := k.checkRuns(ctx, where, entries, describe); err != nil || !sound || !rowsSound {
+		return err
+	}
+	want, err := k.store.digest(ctx, index.entries(t.rows))
+	if err == nil {
+		err = k.compare(ctx, where, entries.Scan(index.shape.IDs), want, "the entries do not match the table's rows")
+	}
+	if err != nil || !index.Unique {
+		return err
+	}
+	repeat, err := index.firstRepeat(ctx, t.Schema(), entries.Scan(firstN(len(index.Parts))))
+	if repeat != "" {
+		where.Problem = "the unique key " + repeat + " repeats"
+		k.found(where)
+	}
+	return err
+}
+
+func (k *checker) compare(ctx context.Context, where Finding, rows schema.Rows, want checksum.Result, problem string) error {
+	got, err := k.store.digest(ctx, rows)
+	if err == nil && got != want {
+		where.Problem = fmt.Sprintf("%s: found %d with digest %v, want %d with %v", problem, got.Rows, got.Digest, want.Rows, want.Digest)
+		k.found(where)
+	}
+	return k.damaged(where, err)
+}
+
+// blockVerdict is what a block's keys showed.
+type blockVerdict struct {
+	err         error
+	first, last string
+	lastKey     []byte
+}
+
+// checkRuns reads the keys of each block, and reports each stretch of unsound blocks.
+func (k *checker) checkRuns(ctx context.Context, where Finding, t *tree.Tree, describe func(*schema.Batch, int) string) (sound bool, err error) {
+	before := k.counts.Findings
+	for _, run := range t.Runs {
+		verdicts, err := k.judgeBlocks(ctx, &tree.Tree{Shape: t.Shape, Runs: []*tree.Run{run}, Files: t.Files}, describe)
+		if err != nil {
+			return false, err
+		}
+		for i := 0; i < len(verdicts); i++ {
+			if verdicts[i].err == nil {
+				continue
+			}
+			f, cause := where, verdicts[i].err
+			if i > 0 {
+				f.After = verdicts[i-1].last
+			}
+			for ; i < len(verdicts) && verdicts[i].err != nil; i++ {
+				f.Rows += run.Blocks[i].Rows
+			}
+			if i < len(verdicts) {
+				f.Before = verdicts[i].first
+			}
+			if err := k.damaged(f, cause); err != nil {
+				return false, err
+			}
+		}
+	}
+	return k.counts.Findings == before, nil
+}
+
+func (k *checker) judgeBlocks(ctx context.Context, t *tree.Tree, describe func(*schema.Batch, int) string) ([]blockVerdict, error) {
+	run, key, columns := t.Runs[0], t.Shape.Key, firstN(len(t.Shape.KeyIDs))
+	verdicts := make([]blockVerdict, len(run.Blocks))
+	readers, orders := make([]*tree.Reader, k.store.workers), make([]neighbours, k.store.workers)
+	err := parallel.Each(ctx, k.store.workers, len(verdicts), func(worker, i int) error {
+		if readers[worker] == nil {
+			readers[worker] = t.NewReader(append(slices.Clone(t.Shape.KeyIDs), tree.Tombstone), nil)
+		}
+		v, b := &verdicts[i], &run.Blocks[i]
+		keys, err := readers[worker].Block(i)
+		if v.err = err; err != nil {
+			return nil //nolint:nilerr // the verdict holds it
+		}
+		v.first, v.last, v.lastKey = describe(keys, 0), describe(keys, keys.Len()-1), key.Append(nil, keys, keys.Len()-1)
+		fits := i+1 == len(verdicts) && bytes.Equal(v.lastKey, run.LastKey) ||
+			i+1 < len(verdicts) && bytes.Compare(v.lastKey, run.Blocks[i+1].FirstKey) < 0
+		if !fits || !bytes.Equal(key.Append(nil, keys, 0), b.FirstKey) || slices.Max(orders[worker].steps(key, keys, columns, true)) >= 0 {
+			v.err = b.Damaged("keys out of order")
+		}
+		return nil
+	})
+	return verdicts, err
+}
