@@ -1,0 +1,69 @@
+package sqldump
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/rows"
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// target is a table, with the session as it was when rows for it began.
+type target struct {
+	table    *table
+	conflict schema.OnConflict
+	session  *rows.Session
+	replay   *formats.Replay
+	// seed stands for all of the above in a chunk's hash.
+	seed uint64
+}
+
+func (s *session) newTarget(input string, t *table, conflict schema.OnConflict) *target {
+	ignore := conflict == schema.KeepFirst
+	session := &rows.Session{
+		Input: input, Table: t.definition, Syntax: s.syntax(), Charset: s.charset,
+		Rules: value.Rules{
+			SQL: true, Strict: s.settings.Strict || s.mode.strict && !ignore, MariaDB: s.server.mariaDB,
+			NoZeroDate: s.mode.noZeroDate, NoZeroInDate: s.mode.noZeroInDate, AllowInvalidDates: s.mode.allowInvalidDates,
+			LongTimestamps: s.server.mariaDB && s.server.version >= 110500, Zone: s.zone,
+		},
+		Ignore: ignore, KeepZero: s.mode.keepZero, RefuseAdjusted: s.settings.Strict, NoNumbering: s.whyNoNumbering(t),
+	}
+	// The texts were checked when they were set, so they hold no quotes.
+	header := fmt.Sprintf("%s\nUSE %s;\nSET time_zone = '%s', sql_mode = '%s';\nSET NAMES %s;\n",
+		s.server.comment(), ddl.QuoteName(s.database), s.zoneName, s.mode.text, s.charset.Name())
+	return &target{
+		table: t, conflict: conflict, session: session,
+		replay: &formats.Replay{Format: "sql", Header: header},
+		seed:   xxh3.HashString(fmt.Sprint(header, conflict, session.RefuseAdjusted, session.NoNumbering)),
+	}
+}
+
+// isLike reports whether rows for the two, of the same session, can share a chunk.
+func (t *target) isLike(other *target) bool {
+	if t == nil || other == nil {
+		return t == other
+	}
+	return t.table == other.table && t.conflict == other.conflict
+}
+
+// send gives a piece to the sink. The layout is whatever else tells how to read it.
+func (s *session) send(to *target, piece *split.Piece, layout string, parse func(formats.Output) error) error {
+	if err := s.ctx.Err(); err != nil {
+		piece.Release()
+		return err
+	}
+	to.table.filled, to.table.loaded = true, true
+	hash := xxh3.Hash128Seed(piece.Data, xxh3.HashStringSeed(layout, to.seed))
+	size := len(piece.Data)
+	return s.sink.Rows(formats.Chunk{
+		Table: to.session.Table, Input: to.session.Input, OnConflict: to.conflict,
+		Hash: [2]uint64{hash.Hi, hash.Lo}, Size: int64(2*size + min(2*size, rows.FlushBytes)),
+		Replay: to.replay, Parse: parse, Release: piece.Release,
+	})
+}

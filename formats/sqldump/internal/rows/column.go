@@ -1,0 +1,90 @@
+package rows
+
+import (
+	"math"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// shortcut is the way that a column's usual values take past the general parser.
+type shortcut uint8
+
+const (
+	noShortcut shortcut = iota
+	// numberShortcut turns digits into a word.
+	numberShortcut
+	// copyShortcut copies an ASCII string as it is.
+	copyShortcut
+	// textShortcut hands an ASCII string to the column's parser.
+	textShortcut
+)
+
+// column is a column of the table, ready to receive values.
+type column struct {
+	vector      *schema.Vector
+	shortcut    shortcut
+	nullable    bool
+	trims       bool // trailing spaces are not kept
+	scale       int
+	least, most int64 // of a word, or of a string's length
+	parser      *value.Parser
+
+	name string
+	// definition is nil for a generated column.
+	definition *schema.Column
+	// charset is nil unless the column holds characters.
+	charset *collation.Charset
+	// fallback holds the default, once a row has needed it.
+	fallback *schema.Vector
+}
+
+func newColumn(definition *schema.Column, session *Session) (column, error) {
+	c := column{name: definition.Name, definition: definition, nullable: !definition.NotNull || definition.AutoIncrement}
+	var err error
+	if c.parser, err = value.NewParser(&definition.Type, session.Rules); err != nil {
+		return c, err
+	}
+	if name := definition.Type.Collation; name != "" {
+		charset, _, _ := strings.Cut(name, "_")
+		if c.charset, err = collation.LookupCharset(charset); err != nil {
+			return c, err
+		}
+	}
+	if keepsASCII(session.Charset) && (c.charset == nil || keepsASCII(c.charset)) {
+		c.chooseShortcut(&definition.Type)
+	}
+	return c, nil
+}
+
+func keepsASCII(charset *collation.Charset) bool {
+	const probe = "@[a{"
+	var room [2 * len(probe)]byte
+	text, _ := charset.ToUTF8(room[:0], []byte(probe))
+	return string(text) == probe
+}
+
+var integerBits = [...]int{schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64}
+
+func (c *column) chooseShortcut(t *schema.Type) {
+	switch {
+	case t.IsInteger():
+		c.shortcut, c.most = numberShortcut, math.MaxInt64>>(64-integerBits[t.Kind])
+		if !t.Unsigned {
+			c.least = -c.most - 1
+		} else if t.Kind != schema.BigInt {
+			c.most = 2*c.most + 1
+		}
+	case t.Kind == schema.Decimal && t.InWords():
+		c.shortcut, c.scale, c.most = numberShortcut, t.Scale, int64(math.Pow10(int(t.Length)))-1
+		if !t.Unsigned {
+			c.least = -c.most
+		}
+	case t.IsText(), t.Kind == schema.VarBinary, t.Kind == schema.Blob:
+		c.shortcut, c.most, c.trims = copyShortcut, t.Length, t.Kind == schema.Char
+	default:
+		c.shortcut = textShortcut
+	}
+}

@@ -1,0 +1,296 @@
+package rows
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
+	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// FlushBytes is about the most that a batch holds before it is passed on.
+const FlushBytes = 8 << 20
+
+// The kinds of warning.
+const (
+	adjustedWarning  = "value adjusted"
+	uncertainWarning = "key order uncertain"
+)
+
+// parser holds the state of one piece.
+type parser struct {
+	*Session
+	out   formats.Output
+	batch *formats.Parsed
+	// columns has the stored columns and then the generated ones.
+	columns []column
+	serial  *column // the auto-increment column, if any
+
+	layout  *Layout
+	fields  []*column // where the layout's values go
+	omitted []*column
+
+	piece []byte
+	data  []byte // piece, up to the end of the current span
+	pos   int
+	// alone is set in the first row of a statement that is not divided.
+	alone    bool
+	rowStart int
+	line     int64 // of rowStart
+	weight   int   // estimated bytes in the batch
+	scratch  []byte
+	decoded  []byte
+}
+
+func newParser(session *Session, piece *split.Piece, out formats.Output) (*parser, error) {
+	p := &parser{Session: session, out: out, piece: piece.Data, data: piece.Data, line: piece.Line}
+	p.columns = make([]column, len(p.Table.Columns), len(p.Table.Columns)+len(p.Table.Generated))
+	for i := range p.Table.Columns {
+		var err error
+		if p.columns[i], err = newColumn(&p.Table.Columns[i], session); err != nil {
+			return nil, &formats.Error{Input: p.Input, Column: p.Table.Columns[i].Name, Reason: err.Error()}
+		}
+		if p.Table.Columns[i].AutoIncrement {
+			p.serial = &p.columns[i]
+		}
+	}
+	for _, generated := range p.Table.Generated {
+		p.columns = append(p.columns, column{name: generated.Name})
+	}
+	p.bindBatch()
+	return p, nil
+}
+
+func (p *parser) bindBatch() {
+	p.batch, p.weight = p.out.Rows(), 0
+	for i := range p.Table.Columns {
+		p.columns[i].vector = &p.batch.Columns[i]
+	}
+}
+
+func (p *parser) useLayout(layout *Layout) {
+	if layout == p.layout {
+		return
+	}
+	p.layout, p.fields = layout, p.fields[:0]
+	given := make([]bool, len(p.columns))
+	for _, target := range layout.targets {
+		p.fields, given[target] = append(p.fields, &p.columns[target]), true
+	}
+	p.omitted = p.columnsBut(p.omitted[:0], given)
+}
+
+// columnsBut appends the stored columns that are not given.
+func (p *parser) columnsBut(rest []*column, given []bool) []*column {
+	for i := range p.Table.Columns {
+		if !given[i] {
+			rest = append(rest, &p.columns[i])
+		}
+	}
+	return rest
+}
+
+// ParseInserts parses a piece whose spans refer to layouts by position. If the input
+// ended in the last span, cut is the error for a row that is not whole.
+func ParseInserts(session *Session, piece *split.Piece, layouts []*Layout, cut error, out formats.Output) error {
+	p, err := newParser(session, piece, out)
+	if err != nil {
+		return err
+	}
+	for i, span := range piece.Spans {
+		p.useLayout(layouts[span.Head])
+		p.data, p.pos, p.alone = p.piece[:span.End], int(span.Start), span.Whole
+		var spanCut error
+		if i == len(piece.Spans)-1 {
+			spanCut = cut
+		}
+		if p.layout.Assigns {
+			err = p.assignedRow(spanCut)
+		} else {
+			err = p.bracketedRows(spanCut)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	p.warnOfUncertainKeys()
+	return nil
+}
+
+func (p *parser) bracketedRows(cut error) error {
+	for {
+		p.skipSpace()
+		p.startRow()
+		if p.peek() != '(' && p.acceptWord("row") {
+			p.skipSpace()
+		}
+		if p.peek() != '(' {
+			return p.noRow(cut)
+		}
+		p.pos++
+		problem := p.values()
+		if problem != nil {
+			end, closed := p.rowEnd()
+			if p.pos = end; !closed {
+				return p.unfinished(cut, "the row's bracket is not closed")
+			}
+		}
+		if err := p.endRow(problem, p.statementText); err != nil {
+			return err
+		}
+		if p.skipSpace(); p.pos == len(p.data) {
+			return nil
+		}
+		if p.data[p.pos] != ',' {
+			return p.trailer()
+		}
+		p.pos, p.alone = p.pos+1, false
+	}
+}
+
+func (p *parser) startRow() {
+	p.line += int64(bytes.Count(p.piece[p.rowStart:p.pos], []byte{'\n'}))
+	p.rowStart = p.pos
+}
+
+// endRow keeps the row that ends at the current position, or else rejects it.
+func (p *parser) endRow(problem *formats.Error, text func() []byte) error {
+	if problem == nil && p.serial != nil {
+		problem = p.askForNumber()
+	}
+	if problem != nil {
+		p.batch.Truncate(len(p.batch.Lines))
+		return p.out.Reject(problem, text())
+	}
+	p.batch.Lines = append(p.batch.Lines, p.line)
+	if p.weight += p.pos - p.rowStart + 8*len(p.columns); p.weight < FlushBytes {
+		return nil
+	}
+	p.warnOfUncertainKeys()
+	err := p.out.Flush()
+	p.bindBatch()
+	return err
+}
+
+// askForNumber turns the last value of the auto-increment column into NULL if it is a
+// 0 that stands for the next number.
+func (p *parser) askForNumber() *formats.Error {
+	vector := p.serial.vector
+	last := vector.Len() - 1
+	if !vector.InWords() || vector.Ints[last] != 0 || p.KeepZero && !vector.IsNull(last) {
+		return nil
+	}
+	if p.NoNumbering != "" {
+		return p.fail(p.serial, nil, "the next auto-increment number is not known "+p.NoNumbering)
+	}
+	vector.MarkNull(last)
+	return nil
+}
+
+// statementText returns the current row as a statement of its own.
+func (p *parser) statementText() []byte {
+	return slices.Concat(p.layout.Head, []byte(" "), p.data[p.rowStart:p.pos], []byte(";"))
+}
+
+// rowEnd finds the end of the current row without judging what it holds.
+func (p *parser) rowEnd() (end int, closed bool) {
+	saved, depth := p.pos, 0
+	defer func() { p.pos = saved }()
+	for p.pos = p.rowStart; p.pos < len(p.data); {
+		switch c := p.data[p.pos]; {
+		case split.IsQuote(c):
+			p.skipQuoted()
+			continue
+		case c == '(':
+			depth++
+		case c == ')':
+			if depth--; depth == 0 {
+				return p.pos + 1, true
+			}
+		}
+		p.pos += p.characterBytes(p.pos)
+	}
+	return len(p.data), false
+}
+
+func (p *parser) noRow(cut error) error {
+	if p.pos < len(p.data) {
+		cut = nil
+	}
+	return p.unfinished(cut, "a row in brackets was expected")
+}
+
+// unfinished returns the error for a row that is not whole.
+func (p *parser) unfinished(cut error, reason string) error {
+	if cut == nil {
+		return p.fail(nil, nil, reason)
+	}
+	var bad *formats.Error
+	if !errors.As(cut, &bad) {
+		return cut
+	}
+	located := *bad
+	located.Input, located.Line = p.Input, p.line
+	return &located
+}
+
+// trailer returns the error for whatever follows the last row.
+func (p *parser) trailer() error {
+	p.startRow()
+	switch word := strings.ToUpper(string(p.word())); word {
+	case "ON", "AS":
+		return p.fail(nil, nil, "INSERT ... ON DUPLICATE KEY UPDATE is not supported")
+	case "RETURNING":
+		return p.fail(nil, nil, "INSERT ... RETURNING is not supported")
+	default:
+		return p.fail(nil, nil, "a comma or the delimiter was expected after a row")
+	}
+}
+
+// fail describes a fault of the current row. The column and the text may be nil.
+func (p *parser) fail(c *column, text []byte, reason string) *formats.Error {
+	problem := &formats.Error{Input: p.Input, Line: p.line, Reason: reason}
+	if c != nil {
+		problem.Column = c.name
+	}
+	if text != nil {
+		problem.Value = formats.Excerpt(text)
+	}
+	return problem
+}
+
+func (p *parser) wrongCount(found int) *formats.Error {
+	return p.fail(nil, nil, fmt.Sprintf("the row's count of values is %d, but table %q is given %d columns", found, p.Table.Name, len(p.fields)))
+}
+
+// warnOfUncertainKeys looks in the batch for keys that a server might order otherwise.
+func (p *parser) warnOfUncertainKeys() {
+	for i := range p.Table.Columns {
+		c := &p.columns[i]
+		if t := &c.definition.Type; !t.IsText() || !strings.Contains(t.Collation, "uca1400") || !isKey(p.Table, i) {
+			continue
+		}
+		order, err := collation.Lookup(c.definition.Type.Collation)
+		if err != nil {
+			continue // the engine refuses such a key
+		}
+		for row, line := range p.batch.Lines {
+			if text := c.vector.Bytes(row); order.Uncertain(text) {
+				example := p.fail(c, text, "the key has a character newer than Unicode 9, which a server may sort differently")
+				example.Line = line
+				p.out.Warn(uncertainWarning, example)
+			}
+		}
+	}
+}
+
+func isKey(table *schema.Table, position int) bool {
+	isPart := func(part schema.KeyPart) bool { return part.Column == position }
+	return slices.ContainsFunc(table.PrimaryKey, isPart) ||
+		slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return slices.ContainsFunc(index.Parts, isPart) })
+}

@@ -1,0 +1,164 @@
+package rows
+
+import (
+	"fmt"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// store appends a literal to its column.
+func (p *parser) store(c *column, l *literal) *formats.Error {
+	switch {
+	case c.definition == nil:
+		return p.dropGenerated(c, l)
+	case len(l.text) > formats.MaxValueBytes:
+		return p.fail(c, l.text, fmt.Sprintf("the value is longer than the limit of %d MiB", formats.MaxValueBytes>>20))
+	}
+	switch l.kind {
+	case nullLiteral:
+		return p.storeNull(c)
+	case defaultLiteral:
+		return p.storeDefault(c)
+	case numberLiteral:
+		return p.judge(c, l.text, c.parser.Number(c.vector, l.text))
+	case byteLiteral:
+		return p.judge(c, l.text, c.parser.Bytes(c.vector, l.text, l.form))
+	default:
+		return p.storeString(c, l.text, l.charset)
+	}
+}
+
+// dropGenerated judges a value for a column that a server computes by itself.
+func (p *parser) dropGenerated(c *column, l *literal) *formats.Error {
+	if l.kind == defaultLiteral || p.Rules.MariaDB {
+		return nil
+	}
+	problem := p.fail(c, l.text, "MySQL takes no value for a generated column")
+	problem.Hint = "--dialect mariadb ignores such values"
+	return problem
+}
+
+func (p *parser) storeString(c *column, text []byte, charset *collation.Charset) *formats.Error {
+	switch {
+	case c.definition.Type.IsBinary() || charset.IsUTF8() && charset.Holds(text):
+	case charset.IsBinary():
+		// The bytes are in the column's own set. MariaDB's addresses and UUIDs can be packed.
+		if kind := c.definition.Type.Kind; c.charset != nil || charset != p.Charset && kind >= schema.Inet4 {
+			return p.judge(c, text, c.parser.Bytes(c.vector, text, value.BinaryString))
+		}
+	default:
+		var valid bool
+		if p.decoded, valid = charset.ToUTF8(p.decoded[:0], text); !valid {
+			if problem := p.tolerate(p.fail(c, text, "the text is not valid "+charset.Name()), p.Rules.Strict); problem != nil {
+				problem.Hint = "check the dump's SET NAMES"
+				return problem
+			}
+		}
+		text = p.decoded
+	}
+	return p.judge(c, text, c.parser.Text(c.vector, text))
+}
+
+// judge turns the outcome of a coercion into an error, a warning or nothing.
+func (p *parser) judge(c *column, text []byte, problem *value.Problem) *formats.Error {
+	if problem == nil {
+		return nil
+	}
+	bad := p.fail(c, nil, problem.Reason)
+	bad.Value = formats.Excerpt(text)
+	return p.tolerate(bad, !problem.Adjusted)
+}
+
+// tolerate returns the problem if it is fatal, and otherwise warns of it.
+func (p *parser) tolerate(problem *formats.Error, fatal bool) *formats.Error {
+	if fatal || p.RefuseAdjusted {
+		return problem
+	}
+	p.out.Warn(adjustedWarning, problem)
+	return nil
+}
+
+func (p *parser) storeNull(c *column) *formats.Error {
+	if c.nullable {
+		c.vector.AppendNull()
+		return nil
+	}
+	kind := c.definition.Type.Kind
+	switch {
+	case kind == schema.Timestamp:
+		return p.fail(c, nil, "NULL in a TIMESTAMP NOT NULL column asks for the current time, which is not supported")
+	case kind == schema.Enum:
+		c.vector.AppendInt(0)
+	default:
+		c.parser.Zero(c.vector)
+	}
+	fatal := p.Rules.Strict || kind == schema.Geometry || !p.Ignore && p.isOnlyRow()
+	return p.tolerate(p.fail(c, nil, "NULL in a NOT NULL column"), fatal)
+}
+
+// isOnlyRow reports whether the statement has no other row, which makes a server stricter.
+func (p *parser) isOnlyRow() bool {
+	if !p.alone || p.layout.Assigns {
+		return p.alone
+	}
+	saved := p.pos
+	p.pos, _ = p.rowEnd()
+	p.skipSpace()
+	only := p.peek() != ','
+	p.pos = saved
+	return only
+}
+
+// fill gives each of the columns its default.
+func (p *parser) fill(columns []*column) *formats.Error {
+	for _, c := range columns {
+		if problem := p.storeDefault(c); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
+func (p *parser) storeDefault(c *column) *formats.Error {
+	declared := c.definition.Default
+	switch {
+	case c.definition.AutoIncrement, c.nullable && (declared == nil || declared.Null):
+		c.vector.AppendNull()
+	case declared == nil || declared.Null:
+		if c.definition.Type.Kind == schema.Enum {
+			c.vector.AppendInt(1)
+			return nil
+		}
+		c.parser.Zero(c.vector)
+		return p.tolerate(p.fail(c, nil, "the row has no value for a NOT NULL column without a default"), p.Rules.Strict)
+	case declared.Expression != "":
+		return p.fail(c, nil, fmt.Sprintf("the row needs the default %.80q, and expressions are not evaluated", declared.Expression))
+	default:
+		if err := c.loadDefault(); err != nil {
+			return p.fail(c, declared.Text, "the default is not valid: "+err.Error())
+		}
+		c.vector.AppendRange(c.fallback, 0, 1)
+		p.weight += len(declared.Text)
+	}
+	return nil
+}
+
+func (c *column) loadDefault() error {
+	if c.fallback != nil {
+		return nil
+	}
+	exact, err := value.NewParser(&c.definition.Type, value.Rules{})
+	if err != nil {
+		return err
+	}
+	fallback := &schema.Vector{}
+	fallback.Reset(c.vector.InWords())
+	if problem := exact.Text(fallback, c.definition.Default.Text); problem != nil {
+		return problem
+	}
+	c.fallback = fallback
+	return nil
+}

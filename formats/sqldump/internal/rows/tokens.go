@@ -1,0 +1,142 @@
+package rows
+
+import (
+	"bytes"
+
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
+)
+
+// peek returns the current byte, or 0 at the end of the span.
+func (p *parser) peek() byte { return p.peekAt(p.pos) }
+
+func (p *parser) peekAt(i int) byte {
+	if i < len(p.data) {
+		return p.data[i]
+	}
+	return 0
+}
+
+func (p *parser) skipSpace() {
+	for p.pos < len(p.data) && split.IsSpace(p.data[p.pos]) {
+		p.pos++
+	}
+}
+
+// accept consumes c, if that is current, and the spaces after it.
+func (p *parser) accept(c byte) bool {
+	if p.peek() != c {
+		return false
+	}
+	p.pos++
+	p.skipSpace()
+	return true
+}
+
+func (p *parser) characterBytes(i int) int {
+	if p.Syntax.Wide == nil {
+		return 1
+	}
+	return p.Syntax.Wide.CharLen(p.data[i:])
+}
+
+// word consumes a keyword or an unquoted name, which may be empty.
+func (p *parser) word() []byte {
+	start := p.pos
+	for p.pos < len(p.data) && split.IsWord(p.data[p.pos]) {
+		p.pos += p.characterBytes(p.pos)
+	}
+	return p.data[start:p.pos]
+}
+
+func is(word []byte, keyword string) bool {
+	return len(word) == len(keyword) && bytes.EqualFold(word, []byte(keyword))
+}
+
+// acceptWord consumes the keyword, if that is current, and the spaces after it.
+func (p *parser) acceptWord(keyword string) bool {
+	start := p.pos
+	if !is(p.word(), keyword) {
+		p.pos = start
+		return false
+	}
+	p.skipSpace()
+	return true
+}
+
+// name consumes a name, quoted or not, and the spaces after it. Of a dotted name it
+// returns the last part.
+func (p *parser) name() string {
+	for {
+		text := p.word()
+		if len(text) == 0 && split.IsQuote(p.peek()) {
+			text, _ = p.unquote(nil)
+		}
+		if p.skipSpace(); !p.accept('.') {
+			text, _ = p.Charset.ToUTF8(nil, text)
+			return string(text)
+		}
+	}
+}
+
+func (p *parser) skipQuoted() {
+	quote := p.data[p.pos]
+	escapes := p.Syntax.Escapes(quote)
+	for p.pos++; p.pos < len(p.data) && p.data[p.pos] != quote; {
+		if escapes && p.data[p.pos] == '\\' {
+			p.pos += 2
+		} else {
+			p.pos += p.characterBytes(p.pos)
+		}
+	}
+	p.pos = min(p.pos+1, len(p.data))
+}
+
+// unescaped maps the byte after a backslash to the one that the pair stands for.
+var unescaped = func() (table [256]byte) {
+	for c := range table {
+		table[c] = byte(c)
+	}
+	table['0'], table['b'], table['n'], table['r'], table['t'], table['Z'] = 0, '\b', '\n', '\r', '\t', 0x1a
+	return table
+}()
+
+// unquote consumes quoted text and appends what it stands for.
+func (p *parser) unquote(dst []byte) (text []byte, closed bool) {
+	data, quote := p.data, p.data[p.pos]
+	escapes := p.Syntax.Escapes(quote)
+	for i := p.pos + 1; ; {
+		end := p.literalEnd(i, quote)
+		dst = append(dst, data[i:end]...)
+		if end == len(data) {
+			p.pos = end
+			return dst, false
+		}
+		c, next := data[end], p.peekAt(end+1)
+		i = end + 1
+		switch {
+		case c == quote && next != quote:
+			p.pos = i
+			return dst, true
+		case c == quote, c == '\r' && next == '\n': // the client drops the CR of a line's end
+			dst, i = append(dst, next), i+1
+		case c != '\\' || !escapes || i == len(data):
+			dst = append(dst, c)
+		case next == '%' || next == '_':
+			dst, i = append(dst, c, next), i+1
+		case next != '\r' || p.peekAt(i+1) != '\n':
+			dst, i = append(dst, unescaped[next]), i+1
+		}
+	}
+}
+
+// literalEnd returns the position of the first quote, backslash or CR from i on.
+func (p *parser) literalEnd(i int, quote byte) int {
+	data := p.data
+	if p.Syntax.Wide == nil {
+		i = firstOfThree(data, i, quote, '\\', '\r')
+	}
+	for i < len(data) && data[i] != quote && data[i] != '\\' && data[i] != '\r' {
+		i += p.characterBytes(i)
+	}
+	return i
+}

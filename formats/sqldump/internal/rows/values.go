@@ -1,0 +1,196 @@
+package rows
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/formats"
+)
+
+const (
+	everyByte = 0x0101010101010101
+	highBits  = 0x80 * everyByte
+	// wordDigits is how many digits always fit an int64.
+	wordDigits = 18
+	// copyRoom is the longest string that copyShortcut is sure to take in one go.
+	copyRoom = 256
+)
+
+// values parses a row from after its opening bracket. This is the hot loop: a usual
+// value that is followed at once by a comma or the bracket takes its column's shortcut,
+// and all else goes to the general parser. No shortcut can pass the end of the span,
+// which is a semicolon, a comma between rows or the end of the piece.
+func (p *parser) values() *formats.Error {
+	data, i := p.piece, p.pos
+	for k, c := range p.fields {
+		if i < len(data) && data[i] == ' ' {
+			i++
+		}
+		end := 0
+		if i+8 <= len(data) {
+			switch first := data[i]; {
+			case first == '\'' || first == '"' && !p.Syntax.ANSIQuotes:
+				if c.shortcut == copyShortcut {
+					end = c.copyString(data, i)
+				} else if c.shortcut != noShortcut {
+					var problem *formats.Error
+					if end, problem = p.parseString(c, i); problem != nil {
+						return problem
+					}
+				}
+			case first == 'N':
+				end = c.null(data, i)
+			case c.shortcut == numberShortcut:
+				end = c.number(data, i)
+			}
+		}
+		if end == 0 {
+			p.pos = i
+			if k == 0 && p.isEmptyRow() {
+				return p.emptyRow()
+			}
+			if problem := p.generalValue(c); problem != nil {
+				return problem
+			}
+			end = p.pos
+		}
+		if i = end + 1; (data[end] == ')') != (k == len(p.fields)-1) {
+			return p.wrongCount(p.countValues())
+		}
+	}
+	p.pos = i
+	if len(p.omitted) == 0 {
+		return nil
+	}
+	return p.fill(p.omitted)
+}
+
+func endsValue(data []byte, i int) bool { return i < len(data) && (data[i] == ',' || data[i] == ')') }
+
+// Each shortcut returns the position after the value at i, or 0 if it did not take it.
+
+func (c *column) null(data []byte, i int) int {
+	if !c.nullable || string(data[i:i+4]) != "NULL" || !endsValue(data, i+4) {
+		return 0
+	}
+	c.vector.AppendNull()
+	return i + 4
+}
+
+func (c *column) number(data []byte, i int) int {
+	negative := data[i] == '-'
+	if negative {
+		i++
+	}
+	word, end := digits(data, i, 0)
+	count := end - i
+	if c.scale > 0 {
+		if end >= len(data) || data[end] != '.' {
+			return 0
+		}
+		point := end
+		if word, end = digits(data, point+1, word); end-point-1 != c.scale {
+			return 0
+		}
+		count += c.scale
+	}
+	if negative {
+		word = -word
+	}
+	if count == 0 || count > wordDigits || word < c.least || word > c.most || !endsValue(data, end) {
+		return 0
+	}
+	c.vector.AppendInt(word)
+	return end
+}
+
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// digits adds the digits at i to the end of word, eight at a time where it can.
+func digits(data []byte, i int, word int64) (sum int64, end int) {
+	for i+8 <= len(data) {
+		w := binary.LittleEndian.Uint64(data[i:]) ^ '0'*everyByte
+		count := bits.TrailingZeros64(((w+0x76*everyByte)|w)&highBits) >> 3
+		w <<= uint(64 - 8*count)
+		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+		w = (w*100 + w>>16) & 0x0000ffff0000ffff
+		word = word*powersOfTen[count] + int64(uint32(w*10000+w>>32))
+		if i += count; count < 8 {
+			return word, i
+		}
+	}
+	for ; i < len(data) && data[i]-'0' < 10; i++ {
+		word = 10*word + int64(data[i]-'0')
+	}
+	return word, i
+}
+
+// unusual sets the top bit of the first byte of w that is the quote, a backslash, a
+// line's end or not ASCII. Later bytes may be marked wrongly.
+func unusual(w, quotes uint64) uint64 {
+	return (((w ^ quotes) - everyByte) | ((w ^ '\\'*everyByte) - everyByte) | (w - ('\r'+1)*everyByte) | w) & highBits
+}
+
+// plainEnd returns the position of the first unusual byte from i on, or one near the end.
+func plainEnd(data []byte, i int, quote byte) int {
+	quotes := uint64(quote) * everyByte
+	for ; i+8 <= len(data); i += 8 {
+		if found := unusual(binary.LittleEndian.Uint64(data[i:]), quotes); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
+}
+
+func (c *column) copyString(data []byte, i int) int {
+	v, quote := c.vector, data[i]
+	if cap(v.Data)-len(v.Data) < copyRoom {
+		v.Data = slices.Grow(v.Data, copyRoom)
+	}
+	room, text := v.Data[len(v.Data):cap(v.Data)], data[i+1:]
+	quotes := uint64(quote) * everyByte
+	for n := 0; n+16 < len(text) && n+16 <= len(room); n += 16 {
+		block := (*[16]byte)(text[n:])
+		*(*[16]byte)(room[n:]) = *block
+		low := bits.TrailingZeros64(unusual(binary.LittleEndian.Uint64(block[:8]), quotes))
+		high := bits.TrailingZeros64(unusual(binary.LittleEndian.Uint64(block[8:]), quotes))
+		plain := (low + high&-(low>>6)) >> 3 // without a branch: high counts only if low is 64
+		if plain == 16 {
+			continue
+		}
+		n += plain
+		if text[n] != quote || !endsValue(text, n+1) || int64(n) > c.most || c.trims && n > 0 && text[n-1] == ' ' {
+			return 0
+		}
+		v.Data = v.Data[:len(v.Data)+n]
+		v.EndValue()
+		return i + n + 2
+	}
+	return 0
+}
+
+func (p *parser) parseString(c *column, i int) (int, *formats.Error) {
+	data := p.piece
+	end := plainEnd(data, i+1, data[i])
+	if !endsValue(data, end+1) || data[end] != data[i] {
+		return 0, nil
+	}
+	text := data[i+1 : end]
+	if problem := c.parser.Text(c.vector, text); problem != nil {
+		return end + 1, p.judge(c, text, problem)
+	}
+	return end + 1, nil
+}
+
+// firstOfThree returns the position of the first a, b or c from i on, or one near the end.
+func firstOfThree(data []byte, i int, a, b, c byte) int {
+	as, bs, cs := uint64(a)*everyByte, uint64(b)*everyByte, uint64(c)*everyByte
+	for ; i+8 <= len(data); i += 8 {
+		w := binary.LittleEndian.Uint64(data[i:])
+		if found := (((w ^ as) - everyByte) | ((w ^ bs) - everyByte) | ((w ^ cs) - everyByte)) &^ w & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
+}

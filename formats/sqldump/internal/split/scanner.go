@@ -1,0 +1,287 @@
+// Package split finds the boundaries in a SQL script, as the mysql client does, and
+// in the data files of mysqldump --tab. It decodes nothing: rows leave it as pieces of
+// its own buffers, to be parsed elsewhere. Where a piece ends depends on the content
+// alone.
+package split
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/collation"
+)
+
+const (
+	defaultPieceBytes = 1 << 20
+	maxPieceBytes     = 32 << 20
+	// Reading little at a time leaves little to move to the next buffer.
+	minReadBytes = 16
+	maxReadBytes = 64 << 10
+)
+
+// Syntax is the part of a session that decides where strings and comments end.
+type Syntax struct {
+	ANSIQuotes, NoBackslashEscapes bool
+	// Wide is the character set, if a quote or backslash can be part of its characters.
+	Wide    *collation.Charset
+	MariaDB bool
+	Version int
+}
+
+// Escapes reports whether a backslash is special between two such quotes.
+func (s *Syntax) Escapes(quote byte) bool {
+	return !s.NoBackslashEscapes && s.IsStringQuote(quote)
+}
+
+// IsStringQuote reports whether c opens a string, as opposed to a name or nothing.
+func (s *Syntax) IsStringQuote(c byte) bool { return c == '\'' || c == '"' && !s.ANSIQuotes }
+
+// Span is some rows of one statement, with the commas between them. Its comments
+// have been overwritten with spaces.
+type Span struct {
+	Start, End uint32
+	// Head is the caller's number for the statement's head.
+	Head int32
+	// Whole is set if these are all the rows of the statement.
+	Whole bool
+}
+
+// Piece is a stretch of the input that holds rows.
+type Piece struct {
+	Data  []byte
+	Spans []Span
+	// Line is the line on which Data starts.
+	Line  int64
+	store *store
+}
+
+// Release gives back the piece's memory.
+func (p *Piece) Release() {
+	if p.store != nil {
+		p.store.release()
+	}
+	*p = Piece{}
+}
+
+// store is a buffer and a list of spans, which are reused together.
+type store struct {
+	buf   []byte
+	spans []Span
+	size  int // the capacity that buf had at first
+}
+
+var stores sync.Pool
+
+func newStore(size int) *store {
+	if old, ok := stores.Get().(*store); ok && old.size == size {
+		old.buf, old.spans = old.buf[:0], old.spans[:0]
+		return old
+	}
+	return &store{buf: make([]byte, 0, size), size: size}
+}
+
+func (s *store) release() {
+	if cap(s.buf) <= 2*s.size {
+		stores.Put(s)
+	}
+}
+
+// Scanner reads one file. After a failure to read it acts as if the file had ended,
+// so callers check Err at the end of the file.
+type Scanner struct {
+	Syntax Syntax
+	// OnComment, if not nil, is lent each comment between statements.
+	OnComment func(text []byte)
+
+	*store
+	in                   io.Reader
+	ended                bool
+	err                  error
+	pieceBytes, readSize int
+
+	pos  int // the first byte not yet consumed
+	from int // where the pending piece starts, if there are spans
+
+	// No more is read once the unit that starts at mark is longer than limit.
+	mark, limit int
+	unit        string
+
+	counted        int // line is the line of this position
+	line, fromLine int64
+
+	delimiter []byte
+	head      []byte  // of the last statement, if it was an INSERT
+	versioned bool    // an INSERT is inside /*! */
+	resumed   bool    // the rows of a statement go on from an earlier span
+	marks     markSet // for skim
+}
+
+// New returns a scanner that makes pieces of about pieceBytes.
+func New(in io.Reader, pieceBytes int) *Scanner {
+	if pieceBytes <= 0 {
+		pieceBytes = defaultPieceBytes
+	}
+	s := &Scanner{in: in, line: 1, pieceBytes: min(pieceBytes, maxPieceBytes)}
+	s.readSize = min(max(s.pieceBytes/8, minReadBytes), maxReadBytes)
+	s.store = newStore(s.pieceBytes + 3*s.readSize)
+	s.SetDelimiter(";")
+	s.bound(0, formats.MaxStatementBytes, "statement")
+	return s
+}
+
+// Close gives back the scanner's memory.
+func (s *Scanner) Close() {
+	s.release()
+	s.store = nil
+}
+
+// Err returns what ended the reading early, if anything did.
+func (s *Scanner) Err() error { return s.err }
+
+// SetDelimiter sets what ends a statement, which must not be empty.
+func (s *Scanner) SetDelimiter(delimiter string) {
+	s.delimiter = []byte(delimiter)
+	s.marks = newMarkSet('\'', delimiter[0])
+}
+
+// Skip consumes prefix, if that is what comes next.
+func (s *Scanner) Skip(prefix string) bool {
+	found := s.at(s.pos, prefix)
+	if found {
+		s.pos += len(prefix)
+	}
+	return found
+}
+
+// Line returns the line of the next byte.
+func (s *Scanner) Line() int64 {
+	s.line += int64(bytes.Count(s.buf[s.counted:s.pos], []byte{'\n'}))
+	s.counted = s.pos
+	return s.line
+}
+
+// Pending reports whether there are rows to Take.
+func (s *Scanner) Pending() bool { return len(s.spans) > 0 }
+
+// Take hands over the pending rows.
+func (s *Scanner) Take() Piece {
+	end := s.from + int(s.spans[len(s.spans)-1].End)
+	piece := Piece{Data: s.buf[s.from:end], Spans: s.spans, Line: s.fromLine}
+	if len(piece.Data) < s.size/4 {
+		piece.Data, piece.Spans = bytes.Clone(piece.Data), slices.Clone(piece.Spans)
+		s.Discard()
+		return piece
+	}
+	piece.store = s.store
+	s.moveTo(newStore(s.size))
+	return piece
+}
+
+// Discard forgets the pending rows.
+func (s *Scanner) Discard() { s.spans = s.spans[:0] }
+
+// moveTo puts what has not been consumed at the start of a store.
+func (s *Scanner) moveTo(to *store) {
+	s.Line()
+	to.buf = append(to.buf[:0], s.buf[s.pos:]...)
+	s.store, s.pos, s.counted, s.mark = to, 0, 0, 0
+}
+
+// compact drops consumed bytes, when that is allowed and worth the while. It changes
+// the meaning of positions, which nothing else but Take does.
+func (s *Scanner) compact() {
+	if s.pos >= s.readSize && !s.Pending() && s.pos >= len(s.buf)-s.pos {
+		s.moveTo(s.store)
+	}
+}
+
+// openSpan prepares for rows at the current position, and returns the position
+// from which the piece is full.
+func (s *Scanner) openSpan() (full int) {
+	if !s.Pending() {
+		s.compact()
+		s.from, s.fromLine = s.pos, s.Line()
+	}
+	full = s.from + s.pieceBytes
+	s.bound(full, formats.MaxRowBytes, "row")
+	return full
+}
+
+func (s *Scanner) addSpan(end int, head int32, whole bool) {
+	s.spans = append(s.spans, Span{Start: uint32(s.pos - s.from), End: uint32(end - s.from), Head: head, Whole: whole})
+}
+
+func (s *Scanner) bound(mark, limit int, unit string) { s.mark, s.limit, s.unit = mark, limit, unit }
+
+// has reports whether the input has a byte at position i, reading up to it.
+func (s *Scanner) has(i int) bool { return i < len(s.buf) || s.readTo(i) }
+
+// peek returns the byte at position i, or 0 past the end.
+func (s *Scanner) peek(i int) byte {
+	if s.has(i) {
+		return s.buf[i]
+	}
+	return 0
+}
+
+func (s *Scanner) at(i int, text string) bool {
+	return s.has(i+len(text)-1) && string(s.buf[i:i+len(text)]) == text
+}
+
+func (s *Scanner) atDelimiter(i int) bool {
+	if s.buf[i] != s.delimiter[0] {
+		return false
+	}
+	return len(s.delimiter) == 1 || s.has(i+len(s.delimiter)-1) && bytes.HasPrefix(s.buf[i:], s.delimiter)
+}
+
+// find returns the position of the first c from i on, or the end of the input.
+func (s *Scanner) find(i int, c byte) int {
+	for s.has(i) {
+		if n := bytes.IndexByte(s.buf[i:], c); n >= 0 {
+			return i + n
+		}
+		i = len(s.buf)
+	}
+	return len(s.buf)
+}
+
+func (s *Scanner) readTo(i int) bool {
+	for i >= len(s.buf) && !s.ended {
+		if len(s.buf)-s.mark > s.limit {
+			s.ended = true
+			s.err = &formats.Error{
+				Reason: fmt.Sprintf("a %s is longer than the limit of %d MiB", s.unit, s.limit>>20),
+				Hint:   "look for a quote or comment that is not closed",
+			}
+			break
+		}
+		s.read()
+	}
+	return i < len(s.buf)
+}
+
+func (s *Scanner) read() {
+	have := len(s.buf)
+	if have+s.readSize > cap(s.buf) {
+		size := 2 * cap(s.buf)
+		if size > s.limit/2 {
+			size = s.mark + s.limit // the last step, so that a huge row is not copied once more
+		}
+		s.buf = append(make([]byte, 0, max(size, have)+s.readSize), s.buf...)
+	}
+	// Not io.ReadFull: it would take a reader's own ErrUnexpectedEOF for a short read.
+	for want := have + s.readSize; len(s.buf) < want && !s.ended; {
+		n, err := s.in.Read(s.buf[len(s.buf):want])
+		s.buf = s.buf[:len(s.buf)+n]
+		s.ended = err != nil
+		if !errors.Is(err, io.EOF) {
+			s.err = err
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package split
+
+import "math/bits"
+
+const blockBytes = 64
+
+// markSet holds the bytes of interest that vary. The assembly relies on its layout.
+type markSet [3]byte
+
+const (
+	quoteMark = iota
+	otherQuoteMark
+	delimiterMark
+)
+
+func newMarkSet(quote, delimiter byte) markSet {
+	return markSet{quoteMark: quote, otherQuoteMark: '\'' + '"' - quote, delimiterMark: delimiter}
+}
+
+// masks has, for each class of byte, bit i set if byte i of a block is in the class.
+// The assembly relies on its layout.
+type masks struct {
+	quotes, backslashes, opens, closes, dashes uint64
+	// stops are the other quotes, and what may start a comment or the delimiter.
+	stops uint64
+}
+
+// skim passes over plain rows a block at a time, starting outside any string. It stops
+// before the first byte outside a string that needs a closer look, or when less than
+// a block is left. It returns how far it got, the change in the depth of brackets, and
+// whether it is inside a string, where it never stops between a backslash and its partner.
+func skim(data []byte, marks *markSet, escapes bool) (n, depth int, quoted bool) {
+	var m masks
+	var inside, carry uint64 // all ones inside a string; 1 if the next byte is escaped
+	for ; n+blockBytes <= len(data); n += blockBytes {
+		classify((*[blockBytes]byte)(data[n:]), marks, &m)
+		quotes := m.quotes
+		if escapes && m.backslashes|carry != 0 {
+			var escaped uint64
+			escaped, carry = escapedBytes(m.backslashes, carry)
+			quotes &^= escaped
+		}
+		inside ^= runningParity(quotes)
+		outside := ^inside
+		// A dash matters only before another, which may be in the next block.
+		stops := (m.stops | m.backslashes | m.dashes&(m.dashes>>1|1<<63)) & outside
+		outside &= stops&-stops - 1
+		depth += bits.OnesCount64(m.opens&outside) - bits.OnesCount64(m.closes&outside)
+		if stops != 0 {
+			return n + bits.TrailingZeros64(stops), depth, false
+		}
+		inside = uint64(int64(inside) >> 63)
+	}
+	return n - int(carry), depth, inside != 0
+}
+
+// escapedBytes marks the bytes that follow a backslash which is not itself escaped.
+func escapedBytes(backslashes, carry uint64) (escaped, carryOut uint64) {
+	escaped = carry
+	for rest := backslashes &^ carry; rest != 0; {
+		first := rest & -rest
+		escaped |= first << 1
+		carryOut = first >> 63
+		rest &^= first | first<<1
+	}
+	return escaped, carryOut
+}
+
+// runningParity sets bit i if an odd number of bits 0 to i are set.
+func runningParity(x uint64) uint64 {
+	x ^= x << 1
+	x ^= x << 2
+	x ^= x << 4
+	x ^= x << 8
+	x ^= x << 16
+	return x ^ x<<32
+}

@@ -1,0 +1,136 @@
+package sqldump
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+var objectKinds = []string{"VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "EVENT", "SEQUENCE", "PACKAGE"}
+
+func isObjectKind(word string) bool { return slices.Contains(objectKinds, word) }
+
+// objectName consumes what lies between the kind of an object and its definition.
+func objectName(t *ddl.Tokens, kind string) (key objectKey, conditional bool, err error) {
+	key = objectKey{kind: kind, body: kind == "package" && t.Accept("BODY")}
+	conditional = t.Accept("IF", "NOT", "EXISTS") || t.Accept("IF", "EXISTS")
+	key.name, err = t.TableName()
+	return key, conditional, err
+}
+
+func (s *script) createObject(t *ddl.Tokens, kind string) error {
+	key, ifAbsent, err := objectName(t, kind)
+	if err != nil || ifAbsent && s.catalog.objects[key] != nil {
+		return err
+	}
+	if existing := s.catalog.tables[key.name]; kind == "view" && existing != nil && existing.wanted {
+		return refuse(fmt.Sprintf("view %q has the name of a table", key.name))
+	}
+	made := &object{Object: schema.Object{
+		Kind: kind, Database: key.name.Database, Name: key.name.Table, SQL: strings.TrimSpace(t.Text()), SQLMode: s.mode.text,
+	}}
+	if kind == "trigger" {
+		for !t.AtEnd() && !t.Accept("ON") {
+			made.events = append(made.events, strings.ToUpper(t.Next().Text))
+		}
+		table, err := t.TableName()
+		if err != nil {
+			return err
+		}
+		made.Table = table.Table
+	}
+	s.catalog.addObject(key, made)
+	return nil
+}
+
+func (s *script) dropObjects(t *ddl.Tokens, kind string) error {
+	for more := true; more; more = t.Accept(",") {
+		key, _, err := objectName(t, kind)
+		if err != nil {
+			return err
+		}
+		delete(s.catalog.objects, key)
+	}
+	acceptAny(t, "RESTRICT", "CASCADE")
+	return expectEnd(t)
+}
+
+// setSequence makes the value that a dump gives a sequence part of its definition.
+func (s *script) setSequence(t *ddl.Tokens) error {
+	if err := t.Expect("("); err != nil {
+		return err
+	}
+	name, err := t.TableName()
+	if err != nil {
+		return err
+	}
+	if sequence := s.catalog.objects[objectKey{kind: "sequence", name: name}]; sequence != nil && t.Accept(",") {
+		next := s.arguments(t, 0)
+		if _, isNumber := next[0].number(); isNumber && len(next) == 2 && !next[1].isOn() {
+			sequence.SQL = sequenceStart.ReplaceAllString(sequence.SQL, "${1}"+next[0].text)
+			return nil
+		}
+	}
+	s.warn("statement passed over", fmt.Sprintf("the next value of sequence %q is not kept", name))
+	return nil
+}
+
+var sequenceStart = regexp.MustCompile(`(?i)(\sstart with )-?\d+`)
+
+func databaseKey(name string) objectKey {
+	return objectKey{kind: "database", name: schema.Name{Database: name, Table: name}}
+}
+
+func (s *script) createDatabase(t *ddl.Tokens, replace bool) error {
+	ifAbsent := t.Accept("IF", "NOT", "EXISTS")
+	name, err := t.Name()
+	if err != nil {
+		return err
+	}
+	s.createdDatabase = name
+	if ifAbsent && s.catalog.objects[databaseKey(name)] != nil {
+		return nil
+	}
+	if replace {
+		if err := s.catalog.dropDatabase(name); err != nil {
+			return err
+		}
+	}
+	if s.catalog.collations[name], err = ddl.ParseDatabaseOptions(t); err != nil {
+		return err
+	}
+	s.catalog.addObject(databaseKey(name), &object{Object: schema.Object{
+		Kind: "database", Database: name, Name: name, SQL: strings.TrimSpace(t.Text()), SQLMode: s.mode.text,
+	}})
+	return nil
+}
+
+// alterDatabase follows the default collation, which dumps switch around stored programs.
+func (s *script) alterDatabase(t *ddl.Tokens) (err error) {
+	name := s.database
+	if !isWord(t.Peek(), "DEFAULT", "CHARACTER", "CHARSET", "COLLATE", "COMMENT", "ENCRYPTION", "READ") {
+		if name, err = t.Name(); err != nil {
+			return err
+		}
+	}
+	collation, err := ddl.ParseDatabaseOptions(t)
+	s.catalog.collations[name] = cmp.Or(collation, s.catalog.collations[name])
+	return err
+}
+
+func (s *script) dropDatabase(t *ddl.Tokens) error {
+	t.Accept("IF", "EXISTS")
+	name, err := t.Name()
+	if err != nil {
+		return err
+	}
+	if err := s.catalog.dropDatabase(name); err != nil {
+		return err
+	}
+	return expectEnd(t)
+}

@@ -1,0 +1,112 @@
+// Package sqldump reads MySQL and MariaDB dumps: single scripts, folders of them, and the
+// folders that mydumper and mysqldump --tab write.
+//
+// It plays the client and the server. Statements that define tables or set up the session
+// run in order on one goroutine, and the rows of INSERTs leave as chunks to be parsed on
+// many. A statement that is neither honoured nor known to be harmless is refused.
+package sqldump
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Options are the settings that only dumps have. The zero value is ready to use.
+type Options struct {
+	// Dialect is "mysql" or "mariadb", for a dump that does not show its own. Empty is MySQL.
+	Dialect string `json:"dialect,omitempty"`
+	// AllowSource lists more folders or files that the source command may read.
+	AllowSource []string `json:"allow_source,omitempty"`
+}
+
+// New returns the source for one file, or for all the files of a folder. Each file
+// is a session of its own.
+func New(items []input.Item, settings formats.Settings, options Options) formats.Source {
+	return &source{items: items, settings: settings, options: options}
+}
+
+type source struct {
+	items    []input.Item
+	settings formats.Settings
+	options  Options
+}
+
+// reader is what lasts from one file to the next.
+type reader struct {
+	ctx      context.Context
+	sink     formats.Sink
+	settings formats.Settings
+	options  Options
+	// server is the last one that a file has shown, or else the default.
+	server  server
+	catalog *catalog
+	// sourced holds the real paths of the files that a script has read.
+	sourced map[string]bool
+	// schemaOnly passes over all rows.
+	schemaOnly bool
+}
+
+func (s *source) Read(ctx context.Context, sink formats.Sink) error {
+	r, err := newReader(ctx, sink, s.settings, s.options)
+	if err != nil {
+		return err
+	}
+	for _, folder := range byFolder(s.items) {
+		if err := r.readFolder(folder); err != nil {
+			return err
+		}
+	}
+	r.catalog.keepObjects()
+	return nil
+}
+
+func newReader(ctx context.Context, sink formats.Sink, settings formats.Settings, options Options) (*reader, error) {
+	r := &reader{ctx: ctx, sink: sink, settings: settings, options: options, sourced: map[string]bool{}}
+	switch options.Dialect {
+	case "", "mysql":
+		r.server = currentMySQL
+	case "mariadb":
+		r.server = currentMariaDB
+	default:
+		return nil, fmt.Errorf("unknown dialect %q: use mysql or mariadb", options.Dialect)
+	}
+	if r.settings.Name.Database == "" {
+		r.settings.Name.Database = schema.MainDatabase
+	}
+	r.catalog = newCatalog(sink, &r.settings)
+	return r, nil
+}
+
+// ReadSchema returns the tables that a script leaves defined, by name. It passes over rows.
+func ReadSchema(ctx context.Context, in formats.Input, settings formats.Settings, options Options) ([]*schema.Table, error) {
+	r, err := newReader(ctx, silentSink{}, settings, options)
+	if err != nil {
+		return nil, err
+	}
+	r.schemaOnly = true
+	if err := r.newSession().runFile(in, ";"); err != nil {
+		return nil, err
+	}
+	var tables []*schema.Table
+	for _, name := range r.catalog.sortedNames() {
+		if t := r.catalog.tables[name]; t.wanted {
+			tables = append(tables, t.definition)
+		}
+	}
+	return tables, nil
+}
+
+// silentSink is for a read whose only result is the catalog.
+type silentSink struct{}
+
+func (silentSink) Define(*schema.Table) error    { return nil }
+func (silentSink) Drop(schema.Name) error        { return nil }
+func (silentSink) Rename(_, _ schema.Name) error { return nil }
+func (silentSink) Rows(formats.Chunk) error      { return nil }
+func (silentSink) Keep(schema.Object)            {}
+func (silentSink) Warn(string, *formats.Error)   {}
+func (silentSink) Detected(_, _, _ string)       {}

@@ -1,0 +1,125 @@
+package sqldump
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/rows"
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// stems returns the files that have an extension, by their names without it.
+func (f folder) stems(extension string) map[string]formats.Input {
+	files := map[string]formats.Input{}
+	for _, item := range f {
+		if stem, found := strings.CutSuffix(baseName(item), extension); found {
+			files[stem] = item.Input
+		}
+	}
+	return files
+}
+
+func (f folder) isTab() bool {
+	scripts := f.stems(".sql")
+	for stem := range f.stems(".txt") {
+		if scripts[stem] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// readTab reads each table's script and then its rows.
+func (r *reader) readTab(f folder) error {
+	scripts, data := f.stems(".sql"), f.stems(".txt")
+	for _, item := range f {
+		stem, isScript := strings.CutSuffix(baseName(item), ".sql")
+		if isScript {
+			if err := r.readTabTable(item.Input, data[stem]); err != nil {
+				return err
+			}
+		} else if err := r.judgeStray(item, scripts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judgeStray refuses a data file that has no script, since its rows would be lost.
+func (r *reader) judgeStray(item input.Item, scripts map[string]formats.Input) error {
+	stem, isData := strings.CutSuffix(baseName(item), ".txt")
+	name := schema.Name{Database: r.settings.Name.Database, Table: stem}
+	switch {
+	case !isData || slices.Contains([]string{"readme", "license"}, strings.ToLower(stem)) && scripts[stem] == nil:
+		r.passOver(item)
+	case scripts[stem] == nil && r.catalog.wants(name):
+		return &formats.Error{
+			Input:  item.Input.Name(),
+			Reason: fmt.Sprintf("the --tab export is incomplete: %q is missing", stem+".sql"),
+			Hint:   "--skip leaves a table out",
+		}
+	}
+	return nil
+}
+
+func (r *reader) readTabTable(script, data formats.Input) error {
+	s := r.newSession()
+	if err := s.runFile(script, ";"); err != nil {
+		return err
+	}
+	t := r.catalog.tables[s.createdTable]
+	switch {
+	case t == nil && data != nil:
+		return &formats.Error{Input: data.Name(), Reason: fmt.Sprintf("%q defines no table for these rows", script.Name())}
+	case t == nil || !t.wanted:
+		return nil
+	case data == nil:
+		return &formats.Error{
+			Input:  script.Name(),
+			Reason: fmt.Sprintf("the --tab export is incomplete: table %q has no .txt file", s.createdTable.Table),
+			Hint:   "--skip leaves a table out",
+		}
+	}
+	s = r.newSession()
+	s.setMode("NO_AUTO_VALUE_ON_ZERO")
+	if err := s.setCharset("binary"); err != nil {
+		return err
+	}
+	return s.readTabRows(t, data)
+}
+
+func (s *session) readTabRows(t *table, in formats.Input) error {
+	content, err := in.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	scanner := split.New(content, s.settings.ChunkBytes)
+	defer scanner.Close()
+
+	name := t.definition.Name
+	head := "INSERT INTO " + ddl.QuoteName(name.Database) + "." + ddl.QuoteName(name.Table) + " VALUES"
+	layout, err := rows.NewLayout(t.definition, []byte(head), nil)
+	if err != nil {
+		return err
+	}
+	target := s.newTarget(in.Name(), t, schema.Refuse)
+	for scanner.Lines() {
+		piece, cut := scanner.Take(), cutOff("the last row has no line feed")
+		if scanner.Err() != nil {
+			cut = scanner.Err()
+		}
+		err := s.send(target, &piece, "tab", func(out formats.Output) error {
+			return rows.ParseTab(target.session, &piece, layout, cut, out)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return locate(scanner.Err(), in.Name(), scanner.Line())
+}
