@@ -88,6 +88,15 @@ func (w *Workload) Rows() int64 {
 // Each lends every row to use, in the order of the files.
 func (t *Table) Each(use func(Row)) { t.walk(t.inInputOrder, use) }
 
+// EachInChainOrder is Each in the order of the primary key, if there is one.
+func (t *Table) EachInChainOrder(use func(Row)) {
+	if t.inKeyOrder == nil {
+		t.Each(use)
+		return
+	}
+	t.walk(t.inKeyOrder, use)
+}
+
 func (t *Table) walk(rows source, use func(Row)) {
 	row := make(Row, len(t.Columns))
 	rows(row, func() {
@@ -106,12 +115,8 @@ type Sum struct {
 
 // Sum computes what the table's checksum must be.
 func (t *Table) Sum() Sum {
-	rows := t.inKeyOrder
-	if rows == nil {
-		rows = t.inInputOrder
-	}
 	var chain Chain
-	t.walk(rows, chain.Add)
+	t.EachInChainOrder(chain.Add)
 	return chain.Sum()
 }
 

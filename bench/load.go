@@ -1,0 +1,24 @@
+package main
+
+import "github.com/pbxtload/pbxtload/samples/workload"
+
+// loadSuite times the way from each format to a durable table.
+func loadSuite(l *lab) error {
+	const fromDump, fromCSV, fromParquet = "pbxtload, dump", "pbxtload, CSV", "pbxtload, Parquet"
+	formats := []workload.Format{workload.Dump, workload.CSV, workload.Parquet}
+	return l.eachWorkload("load", formats, func(s *section, in *input) error {
+		return l.race(s, l.chosen([]contender{
+			{fromDump, "", "", l.loader(in, workload.Dump)},
+			{"mariadb < dump.sql", mariadbProgram, fromDump, l.mariadbLoader(in, (*mariadb).loadDump)},
+
+			{fromCSV, "", "", l.loader(in, workload.CSV)},
+			{"MariaDB LOAD DATA", mariadbProgram, fromCSV, l.mariadbLoader(in, (*mariadb).loadData)},
+			{"DuckDB, CSV, key and indexes", duckdbProgram, fromCSV, l.duckdbLoader(in, workload.CSV, withKeys)},
+			{"DuckDB, CSV, neither", duckdbProgram, fromCSV, l.duckdbLoader(in, workload.CSV, withoutKeys)},
+
+			{fromParquet, "", "", l.loader(in, workload.Parquet)},
+			{"DuckDB, Parquet, key and indexes", duckdbProgram, fromParquet, l.duckdbLoader(in, workload.Parquet, withKeys)},
+			{"DuckDB, Parquet, neither", duckdbProgram, fromParquet, l.duckdbLoader(in, workload.Parquet, withoutKeys)},
+		})...)
+	})
+}
