@@ -71,25 +71,31 @@ func printSigned(out *slot, word int64, _ *Type) int {
 	return out.putDigits(at, magnitude, 1)
 }
 
-func printDecimal(out *slot, word int64, t *Type) int { return out.putScaled(word, t.Scale) }
+func printDecimal(out *slot, word int64, t *Type) int {
+	at, magnitude := out.putSign(word)
+	scale := t.Scale
+	if magnitude >= 1e8 || scale >= 8 {
+		return out.putScaled(at, magnitude, scale)
+	}
+	digits, wholeBits := eightDigits(uint32(magnitude)), (64-8*scale)&63
+	skipped := bits.TrailingZeros64(digits|1<<((wholeBits-8)&63)) & 56
+	digits |= asciiZeros
+	out.store(at, digits>>skipped)
+	at += (wholeBits - skipped) >> 3
+	out.store(at, digits>>wholeBits<<8|'.')
+	return at + 1 + scale
+}
 
 // putScaled writes n / 10^scale with exactly scale decimals, of which there are some.
-func (s *slot) putScaled(n int64, scale int) int {
-	at, magnitude := s.putSign(n)
+func (s *slot) putScaled(at int, n uint64, scale int) int {
+	end := s.putDigits(at, n, scale+1)
 	if scale >= 8 {
-		end := s.putDigits(at, magnitude, scale+1)
 		copy(s[end-scale+1:], s[end-scale:end])
 		s[end-scale] = '.'
-		return end + 1
-	}
-	var end int
-	if magnitude < 1e8 {
-		end = s.putShort(at, uint32(magnitude), scale+1)
 	} else {
-		end = s.putDigits(at, magnitude, 1)
+		decimals := (eightDigits(uint32(n%1e8)) | asciiZeros) >> ((64 - 8*scale) & 63)
+		s.store(end-scale, decimals<<8|'.')
 	}
-	decimals := (eightDigits(uint32(magnitude%1e8)) | asciiZeros) >> ((64 - 8*scale) & 63)
-	s.store(end-scale, decimals<<8|'.')
 	return end + 1
 }
 
@@ -103,6 +109,8 @@ func printFloat(out *slot, word int64, _ *Type) int {
 	return len(appendShortest(out[:0], float64(math.Float32frombits(uint32(word))), 32))
 }
 
+var sixDecimals = Type{Kind: Decimal, Scale: 6}
+
 func printDouble(out *slot, word int64, _ *Type) int {
 	x := math.Float64frombits(uint64(word))
 	// Two decimals of up to 15 digits never share a float64, so one that reads back is the shortest.
@@ -110,7 +118,7 @@ func printDouble(out *slot, word int64, _ *Type) int {
 	if x == 0 || math.Abs(x) >= 1e9 || millionths/1e6 != x {
 		return len(appendShortest(out[:0], x, 64))
 	}
-	end := out.putScaled(int64(millionths), 6)
+	end := printDecimal(out, int64(millionths), &sixDecimals)
 	for out[end-1] == '0' {
 		end--
 	}

@@ -72,7 +72,7 @@ func (d *dump) sourcesOf(view schema.Object) (names []schema.Name) {
 		case ")":
 			inFrom = inFrom[:max(top, 1)]
 			continue
-		case "SELECT", "ON", "USING", "WHERE", "GROUP", "HAVING", "ORDER":
+		case "SELECT", "WHERE", "GROUP", "HAVING", "ORDER":
 			inFrom[top] = false
 		default:
 			continue
@@ -128,5 +128,5 @@ func (d *dump) statementOf(object schema.Object) (string, error) {
 			return "", fmt.Errorf("its SQL has a backslash outside quotes at byte %d, which a client would run as a command", token.Start)
 		}
 	}
-	return portableSQL(object.SQL, session)
+	return portableSQL(tokens.Text(), session)
 }

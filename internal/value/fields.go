@@ -13,8 +13,8 @@ import (
 func (p *Parser) Fields(v *schema.Vector, data []byte, starts, ends []uint32) (int, *Problem) {
 	for i := 0; ; i++ {
 		switch {
-		case p.typ.IsInteger():
-			i += p.quickIntegers(v, data, starts[i:], ends[i:])
+		case p.inWords && p.typ.Kind <= schema.Decimal && p.typ.Scale < 7:
+			i += p.quickNumbers(v, data, starts[i:], ends[i:])
 		case p.inWords:
 			i += p.quickWords(v, data, starts[i:], ends[i:])
 		case p.strings.isString && p.typ.Kind != schema.Binary:
@@ -50,18 +50,25 @@ func (p *Parser) quickWords(v *schema.Vector, data []byte, starts, ends []uint32
 	return i
 }
 
-// quickIntegers is quickWords with short positive numbers read in place, from the eight bytes that end with them.
-func (p *Parser) quickIntegers(v *schema.Vector, data []byte, starts, ends []uint32) int {
+// quickNumbers is quickWords for integers and decimals. It reads a short positive number that
+// has all its decimals from the eight bytes that end with it, where the point is in a known place.
+func (p *Parser) quickNumbers(v *schema.Vector, data []byte, starts, ends []uint32) int {
 	before := len(v.Ints)
 	v.Ints = slices.Grow(v.Ints, len(starts))
 	words, ends := v.Ints[before:][:len(starts)], ends[:len(starts)]
-	i, most := 0, p.most
+	var point, whole uint64 // masks of the point's byte and of those before it
+	shortest := 1
+	if scale := p.typ.Scale; scale > 0 {
+		point, whole, shortest = 0xFF<<(56-8*scale), 1<<(56-8*scale)-1, scale+1
+	}
+	const asciiPoints = 0x2E2E2E2E2E2E2E2E
+	i, most, pattern := 0, p.most, asciiZeros&^point|asciiPoints&point
 	for ok := true; i < len(starts); i++ {
 		start, end := int(starts[i]), int(ends[i])
-		if uint(end-start-1) < 8 && end >= 8 {
-			foreign := (64 - 8*(end-start)) & 63
-			digits := (binary.LittleEndian.Uint64(data[end-8:end]) ^ asciiZeros) >> foreign << foreign
-			if number := eightDigits(digits); nonDigits(digits) == 0 && number <= most {
+		if size := end - start; size >= shortest && size <= 8 && end >= 8 {
+			foreign := (64 - 8*size) & 63
+			digits := (binary.LittleEndian.Uint64(data[end-8:end]) ^ pattern) >> foreign << foreign
+			if number := eightDigits(digits&^whole | digits&whole<<8); nonDigits(digits)|digits&point == 0 && number <= most {
 				words[i] = int64(number)
 				continue
 			}
@@ -69,7 +76,7 @@ func (p *Parser) quickIntegers(v *schema.Vector, data []byte, starts, ends []uin
 		if start > end {
 			words[i] = 0
 			v.MarkNull(before + i)
-		} else if words[i], ok = p.quickInteger(data[start:end]); !ok {
+		} else if words[i], ok = p.quick(p, data[start:end]); !ok {
 			break
 		}
 	}

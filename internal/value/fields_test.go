@@ -130,33 +130,48 @@ func TestIsASCII(t *testing.T) {
 	}
 }
 
-func FuzzParser(f *testing.F) {
-	types := allTypes()
-	for i, text := range sampleTexts() {
-		if i < 10 || i%16 == 0 {
-			f.Add(text)
+// checkQuickPath puts a space before a number or a time, which sends it the general way, to the same result.
+func checkQuickPath(t *testing.T, typ *schema.Type, rules value.Rules, text string) {
+	if !typ.IsNumber() && (typ.Kind < schema.Date || typ.Kind > schema.Time) {
+		return
+	}
+	p, quick := newParser(t, typ, rules)
+	_, general := newParser(t, typ, rules)
+	if (p.Text(quick, []byte(text)) == nil) != (p.Text(general, []byte(" "+text)) == nil) || !sameValues(quick, general) {
+		t.Errorf("%q into %s under %+v: %v, but %v after a space", text, typ, rules, quick, general)
+	}
+}
+
+func TestQuickPathsAgreeWithGeneralOnes(t *testing.T) {
+	texts := sampleTexts()
+	for _, typ := range allTypes() {
+		for i, text := range texts {
+			checkQuickPath(t, &typ, allRules[i%len(allRules)], text)
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, typ := range types {
-			for _, rules := range allRules[:3] {
-				checkFields(t, &typ, rules, []string{text, "NULL", text})
-				p, v := newParser(t, &typ, rules)
-				p.Number(v, []byte(text))
-				p.Bytes(v, []byte(text), value.HexNumber)
-				checkRoundTrip(t, &typ, v)
-			}
-			// Space sends a number or a time past the quick path, to the same result.
-			if typ.IsNumber() || typ.Kind >= schema.Date && typ.Kind <= schema.Time {
-				for _, rules := range allRules {
-					if quick, slow := outcome(t, &typ, rules, "'"+text+"'"), outcome(t, &typ, rules, "' "+text+"'"); quick != slow {
-						t.Errorf("%q into %s under %+v: %q, but %q after a space", text, &typ, rules, quick, slow)
-					}
-				}
+}
+
+func FuzzParser(f *testing.F) {
+	types := allTypes()
+	for i, typ := range types {
+		for _, text := range []string{"-12.50", "2021-03-04 05:06:07.8", `{"b": [1e2, "\n"], "a": null}`} {
+			if outcome(f, &typ, value.Rules{SQL: true}, "'"+text+"'") != refused {
+				f.Add(uint8(i), text)
 			}
 		}
-		if got := outcome(t, &document, value.Rules{SQL: true}, "'"+text+"'"); got != refused && !(json.Valid([]byte(text)) && json.Valid([]byte(got))) {
-			t.Errorf("took %q for JSON, and made it %q", text, got)
+	}
+	f.Fuzz(func(t *testing.T, pick uint8, text string) {
+		typ := &types[int(pick)%len(types)]
+		for _, rules := range allRules {
+			checkFields(t, typ, rules, []string{text, "NULL", text})
+			checkQuickPath(t, typ, rules, text)
+			p, v := newParser(t, typ, rules)
+			_ = p.Number(v, []byte(text))
+			_ = p.Bytes(v, []byte(text), value.HexNumber)
+			checkRoundTrip(t, typ, v)
+			if typ.Kind == schema.JSON && v.Len() > 0 && (!json.Valid([]byte(text)) || !json.Valid(v.Bytes(0))) {
+				t.Errorf("took %q for JSON, and made it %q", text, v.Data)
+			}
 		}
 	})
 }
