@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -115,21 +116,27 @@ func checkZipEnd(r formats.RandomReader) error {
 	if len(bytes.TrimRight(tail[end:], "\x00")) > 0 {
 		return errTrailing
 	}
+	if !isSoleArchive(tail, start, r.Size()-int64(len(tail)-start)) {
+		return errors.New("bytes are missing, or several archives are joined")
+	}
 	return nil
 }
 
-// checkZipLayout refuses members that overlap, and a directory that lacks the file's
-// first member: of two archives joined end to end, only the last would be read.
+// isSoleArchive reports whether the end record, at tail[start:] and at position in the
+// file, counts offsets from the file's start. Of joined archives only one would be read.
+func isSoleArchive(tail []byte, start int, position int64) bool {
+	const locatorBytes, zip64RecordBytes = 20, 56
+	if locator := tail[max(start-locatorBytes, 0):start]; len(locator) == locatorBytes && string(locator[:4]) == "PK\x06\x07" {
+		return int64(binary.LittleEndian.Uint64(locator[8:]))+zip64RecordBytes+locatorBytes == position
+	}
+	size, offset := binary.LittleEndian.Uint32(tail[start+12:]), binary.LittleEndian.Uint32(tail[start+16:])
+	return offset+size == uint32(position)
+}
+
+// checkZipLayout refuses members that share bytes, which could multiply without end.
 func checkZipLayout(r formats.RandomReader, members []*member) error {
-	var first [30]byte
-	if n, _ := r.ReadAt(first[:], 0); n < len(first) && len(members) == 0 {
-		return nil
-	}
-	slices.SortFunc(members, func(a, b *member) int { return int(a.offset - b.offset) })
-	end := int64(len(first)) + int64(binary.LittleEndian.Uint16(first[26:])) + int64(binary.LittleEndian.Uint16(first[28:]))
-	if string(first[:4]) == zipMagic && (len(members) == 0 || members[0].offset != end) {
-		return errors.New("its directory lacks its first member")
-	}
+	slices.SortFunc(members, func(a, b *member) int { return cmp.Compare(a.offset, b.offset) })
+	var end int64
 	for _, m := range members {
 		if m.offset < end || m.header.CompressedSize64 > uint64(r.Size()) {
 			return errors.New("its members overlap")

@@ -86,8 +86,8 @@ func verbatimKinds(t *schema.Type) kinds {
 	switch {
 	case t.IsBinary():
 		return 0
-	case t.Kind == schema.JSON:
-		return anyKind &^ isString
+	case t.Kind == schema.Year:
+		return isString
 	case t.IsNumber():
 		return anyKind &^ isBoolean
 	default:
@@ -131,7 +131,7 @@ func (p *parser) place(fields []field) (fits bool, fault *formats.Error) {
 		f := &fields[i]
 		if matched[i].column == noColumn {
 			return !p.sampled, &formats.Error{
-				Value: formats.Excerpt(matched[i].spelling), Reason: "table " + p.table.Name.Table + " has no column for this key",
+				Value: formats.Excerpt(matched[i].spelling), Reason: "the table has no column for this key",
 			}
 		}
 		if f.kind == 0 {
@@ -156,8 +156,8 @@ func (p *parser) place(fields []field) (fits bool, fault *formats.Error) {
 func (p *parser) decode(f *field, t *schema.Type) (span, *formats.Error) {
 	start, text := len(p.data), p.data[f.value.start:f.value.end]
 	switch {
-	case t.Kind == schema.JSON:
-		return span{start: f.value.start - 1, end: f.value.end + 1}, nil
+	case t.Kind == schema.Year && f.kind == isNumber && string(text) == "0":
+		p.data = append(p.data, "0000"...) // which JSON cannot spell as a number
 	case t.IsBinary():
 		encoded := text
 		if f.value.escaped {
@@ -167,8 +167,10 @@ func (p *parser) decode(f *field, t *schema.Type) (span, *formats.Error) {
 		if p.data, err = strictBase64.AppendDecode(p.data, encoded); err != nil || f.kind != isString {
 			return span{}, &formats.Error{Value: formats.Excerpt(text), Reason: "a binary column takes a string in base64"}
 		}
-	case f.kind != isBoolean:
+	case f.kind == isString:
 		p.data = appendUnescaped(p.data, text)
+	case f.kind != isBoolean || t.Kind == schema.Year:
+		return f.value, nil
 	case text[0] == 't':
 		p.data = append(p.data, '1')
 	default:
@@ -245,6 +247,6 @@ func (c *column) appendTo(v *schema.Vector, data []byte, from, to int) (reason s
 }
 
 func (p *parser) reject(r row, fault *formats.Error) error {
-	fault.Input, fault.Line, fault.Hint = p.input, r.line, "--max-rejects sets bad rows aside"
+	fault.Input, fault.Line = p.input, r.line
 	return p.out.Reject(fault, p.data[r.start:r.end])
 }

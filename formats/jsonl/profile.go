@@ -55,6 +55,12 @@ func (p *profile) merge(other *profile) {
 	p.words, p.unfitForJSON = p.words || other.words, p.unfitForJSON || other.unfitForJSON
 }
 
+// mayExceedDouble reports false for a number that a DOUBLE is sure to hold.
+func mayExceedDouble(number []byte) bool {
+	const doubleDigits = 15
+	return len(number) > doubleDigits || bytes.IndexByte(number, 'e') >= 0 || bytes.IndexByte(number, 'E') >= 0
+}
+
 func isNonFinite(text []byte) bool {
 	return string(text) == "NaN" || string(text) == "Infinity" || string(text) == "-Infinity"
 }
@@ -101,8 +107,8 @@ func (p *profile) infer(collation string, isKey bool) guard {
 	switch {
 	case p.kinds == isBoolean:
 		g.column.Type = schema.Type{Kind: schema.TinyInt, Length: 1}
-	case p.kinds&isNested != 0 && !p.unfitForJSON && !isKey:
-		g.column.Type, g.kinds = schema.Type{Kind: schema.JSON}, anyKind
+	case p.kinds&(isNested|isString) == isNested && !p.unfitForJSON && !isKey:
+		g.column.Type, g.kinds = schema.Type{Kind: schema.JSON}, anyKind&^isString
 	case p.kinds == isString:
 		g.column = p.strings.Column(infer.Spelling{}, collation, isKey)
 	case p.kinds == isNumber, p.kinds == isNumber|isString && !p.words:

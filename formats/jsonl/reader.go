@@ -49,11 +49,12 @@ func (s *source) Read(ctx context.Context, sink formats.Sink) error {
 	if s.settings.Wanted != nil && !s.settings.Wanted(s.settings.Name) {
 		return nil
 	}
-	p := &plan{input: s.in.Name(), table: s.settings.Schema}
-	if p.table == nil {
-		if err := s.infer(ctx, p, sink); err != nil {
-			return err
-		}
+	p := &plan{input: s.in.Name()}
+	if s.settings.Schema != nil {
+		p.table = s.settings.Schema.Clone()
+		p.table.Name = s.settings.Name
+	} else if err := s.infer(ctx, p, sink); err != nil {
+		return err
 	}
 	if err := sink.Define(p.table); err != nil {
 		return err

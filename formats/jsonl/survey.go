@@ -137,8 +137,7 @@ func (s *surveyor) addRow(r row, fields []field, fault *formats.Error) error {
 		}
 		text := s.matcher.text(s.data, f.value)
 		p.add(f.kind, text)
-		const safeNumberBytes = 4 // 1e99 fits, 1e999 does not
-		if !p.unfitForJSON && (f.kind == isNested || f.kind == isNumber && len(text) > safeNumberBytes) {
+		if !p.unfitForJSON && (f.kind == isNested || f.kind == isNumber && mayExceedDouble(text)) {
 			s.scratch.Reset(false)
 			p.unfitForJSON = s.json.Text(&s.scratch, text) != nil
 		}
