@@ -200,6 +200,9 @@ func asciiPrefix(text []byte) int {
 
 // encode appends text in this set's own bytes.
 func (c *Charset) encode(dst, text []byte) []byte {
+	if c.IsUTF8() && utf8.Valid(text) && c.Holds(text) {
+		return append(dst, text...)
+	}
 	for _, r := range string(text) {
 		start := len(dst)
 		dst = append(dst, make([]byte, utf8.UTFMax)...)

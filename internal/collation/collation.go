@@ -5,8 +5,10 @@ package collation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // keyVersion changes whenever the bytes of any key do, since keys go on disk.
@@ -26,6 +28,8 @@ type Collation struct {
 
 	once   sync.Once
 	levels []*level
+	// contracts marks the pairs of ASCII characters that are weighed as one.
+	contracts *[utf8.RuneSelf][utf8.RuneSelf]bool
 }
 
 var cache sync.Map // name to *Collation
@@ -95,7 +99,7 @@ func (c *Collation) AppendKey(dst, text []byte) []byte {
 		return AppendBinaryKey(dst, text)
 	}
 	c.once.Do(c.buildLevels)
-	if c.source.contextual || c.standIn != nil && mayHoldLeadingVowel(text) {
+	if c.source.contextual && c.mayContract(text) || c.standIn != nil && mayHoldLeadingVowel(text) {
 		return c.appendWholeKey(dst, text)
 	}
 	for _, l := range c.levels {
@@ -110,6 +114,36 @@ func (c *Collation) buildLevels() {
 		padded := c.padded || c.standIn != nil && depth > 0
 		c.levels = append(c.levels, newLevel(c.source, depth, padded))
 	}
+	if c.source.contextual {
+		c.findContractions()
+	}
+}
+
+// findContractions tries each pair of ASCII letters. A longer contraction, such as
+// the Hungarian "dzs", always holds one of two letters.
+func (c *Collation) findContractions() {
+	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	c.contracts = new([utf8.RuneSelf][utf8.RuneSelf]bool)
+	var s scale
+	for _, a := range letters {
+		for _, b := range letters {
+			s.weigh(c.source, []byte{byte(a), byte(b)})
+			c.contracts[a][b] = slices.ContainsFunc(c.levels, func(l *level) bool {
+				return !slices.Equal(s.level(l.depth), slices.Concat(l.weightsOf(a), l.weightsOf(b)))
+			})
+		}
+	}
+}
+
+func (c *Collation) mayContract(text []byte) bool {
+	var previous byte
+	for _, b := range text {
+		if b >= utf8.RuneSelf || c.contracts[previous][b] {
+			return true
+		}
+		previous = b
+	}
+	return false
 }
 
 // appendWholeKey weighs the text in one piece, which is slower than by character,

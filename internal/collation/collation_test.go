@@ -115,6 +115,25 @@ func TestTablesAgreeWithWeighingWholeTexts(t *testing.T) {
 	}
 }
 
+func TestNoASCIIContractionIsMissed(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 5))
+	for name := range catalog().collations {
+		c := mustLookup(t, name)
+		if !c.source.contextual || c.charset.name != "utf8mb4" {
+			continue
+		}
+		for range 1500 {
+			text := []byte{byte(r.IntN(0x80)), byte(r.IntN(0x80))}
+			for range r.IntN(6) {
+				text = append(text, "acdghjlnstyzACDHLSZ "[r.IntN(20)])
+			}
+			if got, want := c.AppendKey(nil, text), c.appendWholeKey(nil, text); !bytes.Equal(got, want) {
+				t.Fatalf("%s: %q has key %x, want %x", name, text, got, want)
+			}
+		}
+	}
+}
+
 // Keys go on disk. If this fails, say after an upgrade of Vitess, raise keyVersion.
 func TestKeysAreThoseOfTheirVersion(t *testing.T) {
 	hash := sha256.New()

@@ -1,12 +1,16 @@
 package collation
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"unicode/utf8"
 )
 
-const pageSize = 256
+const (
+	pageSize  = 256
+	pageCount = (utf8.MaxRune + 1) / pageSize
+)
 
 // level makes one section of a key from tables of each character's weights.
 type level struct {
@@ -16,8 +20,16 @@ type level struct {
 	// plain has the code of each ASCII character that always takes one byte, else 0.
 	plain [256]byte
 	// pages are filled when first needed.
-	pages [(utf8.MaxRune + 1) / pageSize]atomic.Pointer[page]
+	pages [pageCount]atomic.Pointer[page]
+	// shortPages are too, from pages.
+	shortPages [pageCount]atomic.Pointer[[pageSize]shortKey]
 }
+
+// shortKey is the key bytes of a character, from the low end, with their number in the
+// top byte. It is 0 unless they are one to seven, and all its weights are above the space's.
+type shortKey uint64
+
+const shortKeyBytes = 8
 
 // page has the weights of pageSize consecutive characters.
 type page struct {
@@ -77,9 +89,40 @@ func (l *level) appendKey(dst, text []byte) []byte {
 	for spaces < n && out[n-1-spaces] == l.codes.space {
 		spaces++
 	}
-	dst = dst[:start+n]
-	for _, r := range string(text[n:]) {
-		dst, spaces = l.codes.appendWeights(dst, l.weightsOf(r), spaces)
+	if n < len(text) {
+		return l.appendRest(dst[:start+n], text[n:], spaces)
+	}
+	return l.codes.finish(dst[:start+n], spaces)
+}
+
+// appendRest completes a key that so far ends in the given number of spaces.
+func (l *level) appendRest(dst, text []byte, spaces int) []byte {
+	for _, r := range string(text) {
+		keys := l.shortPages[r/pageSize].Load()
+		if keys == nil {
+			keys = l.fillShortPage(r / pageSize)
+		}
+		if key := keys[uint8(r)]; key != 0 {
+			end := len(dst) + int(key>>(8*(shortKeyBytes-1)))
+			dst, spaces = binary.LittleEndian.AppendUint64(dst, uint64(key))[:end], 0
+		} else {
+			dst, spaces = l.codes.appendWeights(dst, l.weightsOf(r), spaces)
+		}
 	}
 	return l.codes.finish(dst, spaces)
+}
+
+func (l *level) fillShortPage(number rune) *[pageSize]shortKey {
+	keys := new([pageSize]shortKey)
+	for i := range keys {
+		var room [shortKeyBytes]byte
+		weights := l.weightsOf(number*pageSize + rune(i))
+		key, _ := l.codes.appendWeights(room[:0], weights, 0)
+		if len(key) > 0 && len(key) < shortKeyBytes && l.codes.codeOf[slices.Min(weights)] > l.codes.space {
+			room[shortKeyBytes-1] = byte(len(key))
+			keys[i] = shortKey(binary.LittleEndian.Uint64(room[:]))
+		}
+	}
+	l.shortPages[number].Store(keys)
+	return keys
 }
