@@ -1,0 +1,213 @@
+package columnar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	defaultChunkBytes = 2 << 20
+	// These formats decode so much faster than text that their chunks are larger.
+	chunkFactor = 4
+	// A step's values stay in the fast caches between decoding and conversion.
+	stepRows   = 2048
+	flushRows  = 16 << 10
+	flushBytes = 4 << 20
+)
+
+// NewSource returns a source that reads the items as one table.
+func NewSource(items []input.Item, s formats.Settings, open Opener) formats.Source {
+	return &source{items: items, settings: s, open: open}
+}
+
+type source struct {
+	items    []input.Item
+	settings formats.Settings
+	open     Opener
+}
+
+// Read implements formats.Source.
+func (s *source) Read(ctx context.Context, sink formats.Sink) error {
+	if len(s.items) == 0 || s.settings.Wanted != nil && !s.settings.Wanted(s.settings.Name) {
+		return nil
+	}
+	d := &dataset{settings: s.settings, sink: sink, byName: map[string]int{}}
+	for _, item := range s.items {
+		if err := cmp.Or(ctx.Err(), d.add(item, s.open)); err != nil {
+			return err
+		}
+	}
+	if err := d.chooseTable(ctx); err != nil {
+		return err
+	}
+	if err := sink.Define(d.table); err != nil {
+		return err
+	}
+	for _, p := range d.parts {
+		err := p.split(ctx, d.stretchBytes(), func(stretch *Stretch, first int64) error {
+			return sink.Rows(d.chunk(p, stretch, first))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *dataset) stretchBytes() int64 {
+	return chunkFactor * int64(cmp.Or(d.settings.ChunkBytes, defaultChunkBytes))
+}
+
+func (d *dataset) chunk(p *part, stretch *Stretch, first int64) formats.Chunk {
+	hash := xxh3.Hash128(fmt.Appendf(stretch.Hash[:], "%d %#v %v %#v", stretch.Rows, p.fields, p.fieldOf, p.folders))
+	return formats.Chunk{
+		Table: d.table, Input: p.input.Name(), Numbered: true,
+		Hash: [2]uint64{hash.Hi, hash.Lo}, Size: stretch.Size + min(flushBytes, 64*stretch.Rows*int64(len(d.columns))),
+		Parse: func(out formats.Output) error {
+			err := d.parse(p, stretch, first, out)
+			if misfit, ok := errors.AsType[*misfitError](err); ok {
+				if misfit.guessed && !d.settings.Thorough {
+					return formats.ErrMisfit
+				}
+				return misfit.located
+			}
+			return err
+		},
+	}
+}
+
+// misfitError is a value that does not fit its column.
+type misfitError struct {
+	located *formats.Error
+	guessed bool // a look at all values might choose another type
+}
+
+func (e *misfitError) Error() string { return e.located.Error() }
+
+func (d *dataset) parse(p *part, stretch *Stretch, first int64, out formats.Output) error {
+	dec, err := d.newDecoder(p, stretch, first, d.converter)
+	if err != nil {
+		return err
+	}
+	rows := out.Rows()
+	for dec.left > 0 {
+		if rows.Len() >= flushRows || rows.Size() >= flushBytes {
+			if err := out.Flush(); err != nil {
+				return err
+			}
+		}
+		line := dec.row
+		if err := dec.step(rows.Columns, min(stepRows, flushRows-rows.Len())); err != nil {
+			return err
+		}
+		for ; line < dec.row; line++ {
+			rows.Lines = append(rows.Lines, line)
+		}
+	}
+	return nil
+}
+
+func (d *dataset) converter(column int, from Type) (*Converter, error) {
+	return newConverter(from, &d.table.Columns[column].Type)
+}
+
+// decoder steps through the rows of a stretch.
+type decoder struct {
+	dataset   *dataset
+	part      *part
+	readers   []ColumnReader // nil for columns that are not wanted
+	inWords   []bool
+	row, left int64
+}
+
+// converterFor makes the converter of a column, or returns nil if it is not wanted.
+type converterFor func(column int, from Type) (*Converter, error)
+
+func (d *dataset) newDecoder(p *part, stretch *Stretch, first int64, newConverter converterFor) (*decoder, error) {
+	columns := len(d.columns)
+	dec := &decoder{dataset: d, part: p, readers: make([]ColumnReader, columns), inWords: make([]bool, columns), row: first, left: stretch.Rows}
+	return dec, dec.eachColumn(func(column int) error {
+		field, inFile := p.fieldOf[column]
+		from := Type{Kind: String}
+		if inFile = inFile && p.fields[field].Type.Kind != Null; inFile {
+			from = p.fields[field].Type
+		}
+		converter, err := newConverter(column, from)
+		if converter == nil {
+			return err
+		}
+		if dec.inWords[column] = converter.InWords; !inFile {
+			dec.readers[column], err = newConstantReader(p.folderValue(d.columns[column].name), converter)
+		} else {
+			dec.readers[column], err = stretch.Column(field, converter)
+		}
+		return err
+	})
+}
+
+// step appends up to most rows.
+func (dec *decoder) step(columns []schema.Vector, most int) error {
+	rows := int(min(int64(most), dec.left))
+	err := dec.eachColumn(func(column int) (err error) {
+		if dec.readers[column] != nil {
+			rows, err = dec.readers[column].Ready(rows)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = dec.eachColumn(func(column int) error {
+		if dec.readers[column] == nil {
+			return nil
+		}
+		if err := dec.readers[column].Read(&columns[column], rows); err != nil || !dec.dataset.columns[column].notNull {
+			return err
+		}
+		return refuseNulls(&columns[column], rows)
+	})
+	dec.row, dec.left = dec.row+int64(rows), dec.left-int64(rows)
+	return err
+}
+
+// refuseNulls looks at the last rows of v.
+func refuseNulls(v *schema.Vector, rows int) error {
+	if v.HasNulls() {
+		for i := range rows {
+			if v.IsNull(v.Len() - rows + i) {
+				return &valueError{index: i, reason: "it is NULL in a NOT NULL column"}
+			}
+		}
+	}
+	return nil
+}
+
+// eachColumn calls do until it fails, and gives the failure its place.
+func (dec *decoder) eachColumn(do func(column int) error) error {
+	column := 0
+	err := guard(func() error {
+		for ; column < len(dec.readers); column++ {
+			if err := do(column); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		return nil
+	}
+	located := dec.part.locate(err, dec.row, dec.dataset.columns[column].name)
+	if bad, ok := errors.AsType[*valueError](err); ok {
+		located.Line, located.Value = located.Line+int64(bad.index), bad.value
+		return &misfitError{located: located, guessed: dec.dataset.isGuessed(column)}
+	}
+	return located
+}

@@ -1,0 +1,188 @@
+package parquet
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"io"
+
+	"github.com/apache/arrow/go/v15/parquet/metadata"
+
+	"github.com/pbxtload/pbxtload/formats/internal/columnar"
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// A row group ends at the first batch that takes it to either size.
+const (
+	groupRows  = columnar.StretchRows
+	groupBytes = 16 << 20
+)
+
+// Options say how Write works.
+type Options struct {
+	// Workers is how many goroutines read and encode rows. The file does not depend on it.
+	Workers int
+}
+
+// Write writes a table as a Parquet file that keeps its definition, so that loading it
+// gives the same table. It reads the rows twice if they have dates or times.
+func Write(ctx context.Context, w io.Writer, table *schema.Table, rows schema.Rows, o Options) error {
+	export, err := columnar.PlanExport(ctx, table, rows, o.Workers)
+	if err != nil {
+		return err
+	}
+	out := &splicer{w: w}
+	if err := out.start(export); err != nil {
+		return err
+	}
+	groups := &groupQueue{export: export, out: out, limit: max(o.Workers, 1)}
+	defer groups.abandon()
+	if err := parallel.Ordered(ctx, rows, o.Workers, export.RawBatch, groups.add); err != nil {
+		return err
+	}
+	if err := groups.finish(); err != nil {
+		return err
+	}
+	return out.finish()
+}
+
+// groupQueue gathers batches into row groups, encodes those side by side, and writes
+// them in order.
+type groupQueue struct {
+	export  *columnar.Export
+	out     *splicer
+	limit   int
+	filling *group
+	pending []*group
+	spare   []*group
+}
+
+// group is the rows of a row group and, once done has spoken, a whole file of them.
+type group struct {
+	rows schema.Batch
+	file bytes.Buffer
+	done chan error
+}
+
+func (q *groupQueue) add(b *schema.Batch) error {
+	if q.filling == nil {
+		if last := len(q.spare) - 1; last >= 0 {
+			q.filling, q.spare = q.spare[last], q.spare[:last]
+		} else {
+			q.filling = &group{done: make(chan error, 1)}
+		}
+		q.export.ResetRaw(&q.filling.rows)
+	}
+	rows := &q.filling.rows
+	if rows.AppendRange(b, 0, b.Len()); rows.Len() < groupRows && rows.Size() < groupBytes {
+		return nil
+	}
+	q.startEncoding()
+	return q.writeUntil(q.limit - 1)
+}
+
+func (q *groupQueue) startEncoding() {
+	g := q.filling
+	q.filling, q.pending = nil, append(q.pending, g)
+	g.file.Reset()
+	go func() { g.done <- encodeFile(&g.file, q.export.Fields, &g.rows) }()
+}
+
+// writeUntil writes the oldest groups until only so many are left.
+func (q *groupQueue) writeUntil(left int) error {
+	for len(q.pending) > left {
+		g := q.pending[0]
+		q.pending = q.pending[1:]
+		if err := <-g.done; err != nil {
+			return err
+		}
+		if err := q.out.splice(g.file.Bytes()); err != nil {
+			return err
+		}
+		q.spare = append(q.spare, g)
+	}
+	return nil
+}
+
+func (q *groupQueue) finish() error {
+	if q.filling != nil {
+		q.startEncoding()
+	}
+	return q.writeUntil(0)
+}
+
+func (q *groupQueue) abandon() {
+	for _, g := range q.pending {
+		<-g.done
+	}
+}
+
+// splicer joins files of one schema into one. The library can encode only one row group
+// of a file at a time, so each is made as a file of its own.
+type splicer struct {
+	w       io.Writer
+	written int64
+	footer  *metadata.FileMetaData
+}
+
+// cutFile returns the row groups' bytes and the footer of a file.
+func cutFile(file []byte) ([]byte, *metadata.FileMetaData, error) {
+	end := len(file) - tailBytes
+	start := end - int(binary.LittleEndian.Uint32(file[end:]))
+	footer, err := decodeFooter(file[start:end])
+	return file[len(magic):start], footer, err
+}
+
+func (s *splicer) start(export *columnar.Export) (err error) {
+	var empty bytes.Buffer
+	if err := encodeFile(&empty, export.Fields, &schema.Batch{}); err != nil {
+		return err
+	}
+	if _, s.footer, err = cutFile(empty.Bytes()); err != nil {
+		return err
+	}
+	pairs := metadata.NewKeyValueMetadata()
+	if err := pairs.Append(columnar.DefinitionKey, export.Definition); err != nil {
+		return err
+	}
+	s.footer.FileMetaData.KeyValueMetadata = pairs
+	return s.write([]byte(magic))
+}
+
+func (s *splicer) write(data []byte) error {
+	n, err := s.w.Write(data)
+	s.written += int64(n)
+	return err
+}
+
+func (s *splicer) splice(file []byte) error {
+	data, footer, err := cutFile(file)
+	if err != nil {
+		return err
+	}
+	move := func(offsets ...*int64) {
+		for _, offset := range offsets {
+			if offset != nil && *offset > 0 {
+				*offset += s.written - int64(len(magic))
+			}
+		}
+	}
+	for _, group := range footer.RowGroups {
+		move(group.FileOffset)
+		for _, column := range group.Columns {
+			move(&column.FileOffset, &column.MetaData.DataPageOffset, column.MetaData.DictionaryPageOffset)
+		}
+		group.Ordinal = nil
+		s.footer.RowGroups, s.footer.NumRows = append(s.footer.RowGroups, group), s.footer.NumRows+group.NumRows
+	}
+	return s.write(data)
+}
+
+func (s *splicer) finish() error {
+	var tail bytes.Buffer
+	if _, err := s.footer.WriteTo(&tail, nil); err != nil {
+		return err
+	}
+	return s.write(append(binary.LittleEndian.AppendUint32(tail.Bytes(), uint32(tail.Len())), magic...))
+}
