@@ -140,13 +140,18 @@ type strictDecoder struct {
 
 func (s strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	written, read, err = s.Transformer.Transform(dst, src, atEOF)
-	replaced := bytes.IndexRune(dst[:written], utf8.RuneError)
-	if replaced < 0 {
-		return written, read, err
+	const replacement = string(utf8.RuneError)
+	checked := src[:read]
+	for rest := dst[:written]; ; {
+		at := bytes.Index(rest, []byte(replacement))
+		if at < 0 {
+			return written, read, err
+		}
+		// The file may hold that very character, and then it encodes back to the same bytes.
+		again, failed := s.charset.codec.NewEncoder().Bytes(rest[:at+len(replacement)])
+		if failed != nil || !bytes.HasPrefix(checked, again) {
+			return written - len(rest) + at, read, notEncodedAs(s.charset.name)
+		}
+		rest, checked = rest[at+len(replacement):], checked[len(again):]
 	}
-	// The file may hold that very character, and then it encodes back to the same bytes.
-	if again, failed := s.charset.codec.NewEncoder().Bytes(dst[:written]); failed != nil || !bytes.Equal(again, src[:read]) {
-		return replaced, read, notEncodedAs(s.charset.name)
-	}
-	return written, read, err
 }

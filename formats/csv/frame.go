@@ -34,7 +34,7 @@ func (r *reading) findFrame(s *sample) (*frame, error) {
 		o.Delimiter = named
 	}
 	usual := dialectOf(o)
-	s.growForLongRows(&usual)
+	s.growForLongRows(&usual, r.limits.value)
 	best, bad := s.sniffDialect(o)
 	if bad != nil {
 		return nil, r.placed(bad)
@@ -85,7 +85,7 @@ func (r *reading) checkEmpty(s *sample, f *frame) error {
 		return atLine(s.failure(), f.input, s.line+f.dialect.countLines(s.text))
 	case !s.isAll():
 		return r.placed(&formats.Error{
-			Line: s.line, Reason: fmt.Sprintf("no row ends within %d bytes: is a quote not closed?", maxSampleBytes), Hint: quoteHint,
+			Line: s.line, Reason: fmt.Sprintf("no row ends within %d bytes: is a quote not closed?", len(s.text)), Hint: quoteHint,
 		})
 	case r.settings.Schema == nil || r.options.Header != nil && *r.options.Header:
 		return r.placed(empty)

@@ -88,10 +88,15 @@ func (s *sample) wholeRows(d *dialect) []byte {
 	return s.text[:findCut(new(lexer), d, s.text, true).end]
 }
 
-// growForLongRows reads on while the text holds too few rows to judge by.
-func (s *sample) growForLongRows(d *dialect) {
-	for !s.isAll() && len(s.text) < maxSampleBytes && len(readRecords(d, s.wholeRows(d), s.line, sampleRows)) < sampleRows {
-		s.fill(2 * len(s.text))
+// growForLongRows reads on while the text holds too few rows to judge by. For a first
+// row it goes as far as the limit.
+func (s *sample) growForLongRows(d *dialect, limit int) {
+	for !s.isAll() {
+		rows := len(readRecords(d, s.wholeRows(d), s.line, sampleRows))
+		if rows == sampleRows || len(s.text) >= limit || rows > 0 && len(s.text) >= maxSampleBytes {
+			return
+		}
+		s.fill(min(2*len(s.text), limit))
 	}
 }
 

@@ -128,8 +128,7 @@ func (t *trial) isPadded() bool {
 // tryQuotes keeps to the double quote unless the sample clearly speaks against it.
 func (s *sample) tryQuotes(o Options) *trial {
 	d := dialectOf(o)
-	line, length := cutLine(s.text)
-	d.plainReturn = d.escape != 0 && length == len(line)+1 && s.text[len(line)] == '\n'
+	d.plainReturn = d.escape != 0 && s.firstRowEndsInBareFeed(d)
 	double := s.try(d)
 	if o.Quote != "" || slices.Max(append(double.quotedPerColumn(), 0)) > 0 {
 		return double
@@ -146,6 +145,12 @@ func (s *sample) tryQuotes(o Options) *trial {
 		}
 	}
 	return double
+}
+
+func (s *sample) firstRowEndsInBareFeed(d dialect) bool {
+	d.plainReturn = true
+	first := readRecords(&d, s.text, s.line, 1)
+	return len(first) == 1 && int(first[0].end) < len(s.text) && s.text[first[0].end-1] != '\r'
 }
 
 // quotedPerColumn counts the quoted cells of well-formed rows.
