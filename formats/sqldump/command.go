@@ -15,7 +15,10 @@ import (
 
 // command runs what the mysql client would not send to the server.
 func (s *script) command() error {
-	name, argument := s.scanner.Command()
+	name, argument, last := s.scanner.Command()
+	if last && (s.scanner.Err() != nil || s.frame.isCut()) {
+		return s.cutInside("a command")
+	}
 	switch name {
 	case "delimiter", `\d`:
 		return s.setDelimiter(argument)

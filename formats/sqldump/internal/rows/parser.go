@@ -39,7 +39,10 @@ type parser struct {
 	data  []byte // piece, up to the end of the current span
 	pos   int
 	// alone is set in the first row of a statement that is not divided.
-	alone    bool
+	alone bool
+	// exact is set for --tab, where a value that needs adjusting shows a misread file.
+	exact bool
+
 	rowStart int
 	line     int64 // of rowStart
 	weight   int   // estimated bytes in the batch

@@ -69,7 +69,9 @@ func (p *parser) judge(c *column, text []byte, problem *value.Problem) *formats.
 	}
 	bad := p.fail(c, nil, problem.Reason)
 	bad.Value = formats.Excerpt(text)
-	return p.tolerate(bad, !problem.Adjusted)
+	// An ENUM's error value is written as the empty string, which is no label.
+	misread := p.exact && (c.definition.Type.Kind != schema.Enum || len(text) > 0)
+	return p.tolerate(bad, !problem.Adjusted || misread)
 }
 
 // tolerate returns the problem if it is fatal, and otherwise warns of it.

@@ -15,6 +15,7 @@ func ParseTab(session *Session, piece *split.Piece, layout *Layout, cut error, o
 	if err != nil {
 		return err
 	}
+	p.exact = true
 	p.useLayout(layout)
 	for p.pos < len(p.data) {
 		p.startRow()
@@ -24,9 +25,11 @@ func ParseTab(session *Session, piece *split.Piece, layout *Layout, cut error, o
 			return p.unfinished(cut, "")
 		case count != len(p.fields):
 			problem = p.wrongCount(count)
-			problem.Hint = "only the default separators of --tab are read; load other files as CSV with --schema"
 		case problem == nil:
 			problem = p.fill(p.omitted)
+		}
+		if problem != nil {
+			problem.Hint = "only the default separators of --tab are read; load other files as CSV with --schema"
 		}
 		if err := p.endRow(problem, p.tabStatement); err != nil {
 			return err

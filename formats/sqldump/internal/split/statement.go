@@ -131,8 +131,9 @@ func (s *Scanner) Statement() ([]byte, Ending) {
 }
 
 // Command consumes a client command, which ends at the delimiter or with its line.
-// The name is in lower case, unless it is a backslash and a character.
-func (s *Scanner) Command() (name string, argument []byte) {
+// The name is in lower case, unless it is a backslash and a character. If only the
+// end of the file ends it, last is set.
+func (s *Scanner) Command() (name string, argument []byte, last bool) {
 	s.head = s.head[:0]
 	if s.buf[s.pos] == '\\' && s.has(s.pos+1) {
 		name = string(s.buf[s.pos : s.pos+2])
@@ -149,7 +150,7 @@ func (s *Scanner) Command() (name string, argument []byte) {
 		end = s.delimiterWithin(start, end)
 		s.pos = end
 	}
-	return name, bytes.Clone(bytes.TrimSpace(s.buf[start:end]))
+	return name, bytes.Clone(bytes.TrimSpace(s.buf[start:end])), !s.has(end)
 }
 
 // delimiterWithin returns the position of the first unquoted delimiter, or else end.
