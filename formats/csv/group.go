@@ -34,8 +34,12 @@ type group struct {
 	values   []byte
 	from, to []uint32
 
-	// A row that starts with another byte is not blank, and such a field is as it is written.
-	mayBeBlank, mayBeSpecial [256]bool
+	special []uint32
+
+	// mayBeBlank has the bytes that can start a blank row.
+	mayBeBlank [256]bool
+	// mayBeSpecial is 1 for those that can start a field that is not just its value.
+	mayBeSpecial [256]uint8
 }
 
 // reset may write to the spare capacity of data.
@@ -47,10 +51,12 @@ func (g *group) reset(f *frame, data []byte, line int64) {
 		g.mayBeBlank[c] = true
 	}
 	for c := range g.mayBeSpecial {
-		g.mayBeSpecial[c] = d.escape != 0 || d.padded || byte(c) == d.quote
+		if g.mayBeSpecial[c] = 0; d.escape != 0 || d.padded || byte(c) == d.quote {
+			g.mayBeSpecial[c] = 1
+		}
 	}
 	for _, word := range f.nulls {
-		g.mayBeSpecial[word[0]] = true
+		g.mayBeSpecial[word[0]] = 1
 	}
 }
 
@@ -78,6 +84,7 @@ func (g *group) next() bool {
 	g.rows = g.rows[:kept]
 	g.spoiled = append(g.spoiled[:0], make([]bool, kept)...)
 	g.from, g.to = slices.Grow(g.from[:0], kept)[:kept], slices.Grow(g.to[:0], kept)[:kept]
+	g.special = slices.Grow(g.special[:0], kept)
 	return true
 }
 
@@ -157,22 +164,40 @@ func (g *group) setValue(i int, extended []byte) {
 // gather finds the value of one field in each row. With emptyIsNull, "" is NULL too.
 func (g *group) gather(position uint32, emptyIsNull bool) {
 	g.position, g.values = position, g.values[:len(g.data)]
-	data, ends, rows, gap := g.data, g.ends, g.rows, uint32(len(g.delimiter))
-	from, to := g.from[:len(rows)], g.to[:len(rows)]
-	for i := range rows {
-		at := rows[i].first + position
-		start, end := rows[i].start, ends[at]
-		if position > 0 {
-			start = ends[at-1] + gap
+	if position == 0 {
+		for i := range g.rows {
+			g.from[i], g.to[i] = g.rows[i].start, g.ends[g.rows[i].first]
 		}
-		if start == end {
-			from[i], to[i] = 1, 0
-		} else if from[i], to[i] = start, end; g.mayBeSpecial[data[start]] {
-			if g.decode(i); emptyIsNull && from[i] == to[i] {
-				from[i], to[i] = 1, 0
-			}
+	} else {
+		placeFields(g.from, g.to, g.rows, g.ends[min(int(position-1), len(g.ends)):], uint32(len(g.delimiter)))
+	}
+	for _, i := range g.findSpecial() {
+		if g.decode(int(i)); emptyIsNull && g.from[i] == g.to[i] {
+			g.setNull(int(i))
 		}
 	}
+}
+
+// placeFields finds the field that follows the one whose ends are given.
+func placeFields(from, to []uint32, rows []row, ends []uint32, gap uint32) {
+	from, to = from[:len(rows)], to[:len(rows)]
+	for i := range rows {
+		at := int(rows[i].first)
+		to[i], from[i] = ends[at+1], ends[at]+gap
+	}
+}
+
+// findSpecial makes the empty values NULL, and lists those that may need decoding. It
+// has no branch on either, since they come in no order that a processor could foresee.
+func (g *group) findSpecial() []uint32 {
+	data, from, count := g.data, g.from, 0
+	to, special := g.to[:len(from)], g.special[:len(from)]
+	for i, start := range from {
+		empty := uint32((uint64(to[i]-start) - 1) >> 63)
+		from[i], special[count] = start+empty, uint32(i)
+		count += int(uint32(g.mayBeSpecial[data[min(int(start), len(data)-1)]]) &^ empty)
+	}
+	return special[:count]
 }
 
 // decode deals with padding, NULL words, quotes and escapes.

@@ -22,6 +22,14 @@ const (
 	lineEnds
 )
 
+// carry is what one block hands to the next.
+type carry struct {
+	// inside is all ones in quotes.
+	inside uint64
+	// mayOpen and afterReturn are 1 if that is true of the next byte.
+	mayOpen, afterReturn uint64
+}
+
 // lexer marks the ends of fields, rows and physical lines, a block at a time. The
 // splitter and the workers both use it, so they cannot disagree about a boundary.
 type lexer struct {
@@ -30,10 +38,7 @@ type lexer struct {
 	data []byte
 	at   int
 
-	// inside is all ones in quotes. The next two have bit 0 set for the next byte.
-	inside      uint64
-	mayOpen     uint64
-	afterReturn uint64
+	carry
 	// escapeEnd and delimiterEnd are the ends of the last escape sequence and delimiter.
 	escapeEnd, delimiterEnd int
 
@@ -42,7 +47,7 @@ type lexer struct {
 
 func (l *lexer) reset(d *dialect, data []byte) {
 	l.dialect, l.data, l.at = d, data, 0
-	l.inside, l.mayOpen, l.afterReturn, l.escapeEnd, l.delimiterEnd = 0, 1, 0, 0, 0
+	l.carry, l.escapeEnd, l.delimiterEnd = carry{mayOpen: 1}, 0, 0
 }
 
 // next marks some more blocks, of which the first starts at base. At the end it returns none.
@@ -64,38 +69,51 @@ func (l *lexer) next() (base int, marks []matches) {
 }
 
 func (l *lexer) mark(base int, blocks []matches) {
-	quoteMask, returnMask := allOnesIf(l.quote != 0), allOnesIf(!l.plainReturn)
-	unusual := l.escape != 0 || len(l.delimiter) > 1
-	inside, mayOpen, afterReturn := l.inside, l.mayOpen, l.afterReturn
-	for i := range blocks {
-		block := &blocks[i]
-		delimiters, quotes, returns := block[delimiterBits], block[quoteBits]&quoteMask, block[returnBits]&returnMask
-		lines := returns | block[feedBits]&^(returns<<1|afterReturn)
-		rows, breaks := lines, delimiters|returns|block[feedBits]
-		if unusual {
-			escaped := l.escaped(base + i*blockBytes)
-			quotes, rows = quotes&^escaped, rows&^escaped
-			delimiters, breaks = l.wholeDelimiters(base+i*blockBytes, delimiters&^escaped, breaks&^escaped)
+	usual := l.escape == 0 && len(l.delimiter) == 1 && l.quote != 0
+	for i := 0; i < len(blocks); i++ {
+		if usual {
+			i += l.markUsual(blocks[i:])
 		}
-		quoted := inside
-		if quotes != 0 {
-			quoted ^= runningParity(quotes)
-			if quotes&quoted&^((breaks|quotes)<<1|mayOpen) != 0 {
-				quotes = l.dropStrays(base+i*blockBytes, quotes, inside, breaks, mayOpen)
-				quoted = inside ^ runningParity(quotes)
-			}
+		if i < len(blocks) {
+			l.markAny(base+i*blockBytes, &blocks[i])
 		}
-		inside, mayOpen, afterReturn = -(quoted >> 63), (breaks|quotes)>>63, returns>>63
-		block[fieldEnds], block[rowEnds], block[lineEnds] = (delimiters|rows)&^quoted, rows&^quoted, lines
 	}
-	l.inside, l.mayOpen, l.afterReturn = inside, mayOpen, afterReturn
 }
 
-func allOnesIf(condition bool) uint64 {
-	if condition {
-		return ^uint64(0)
+// markUsual is markAny without its side paths. It stops at a quote that may be a
+// stray, and returns the number of blocks before it.
+func (c *carry) markUsual(blocks []matches) (done int) {
+	inside, mayOpen, afterReturn := c.inside, c.mayOpen, c.afterReturn
+	for ; done < len(blocks); done++ {
+		block := &blocks[done]
+		quotes, returns := block[quoteBits], block[returnBits]
+		quoted := inside ^ runningParity(quotes)
+		openers := block[delimiterBits] | block[feedBits] | returns | quotes
+		if quotes&quoted&^(openers<<1|mayOpen) != 0 {
+			break
+		}
+		lines := returns | block[feedBits]&^(returns<<1|afterReturn)
+		inside, mayOpen, afterReturn = -(quoted >> 63), openers>>63, returns>>63
+		block[fieldEnds], block[rowEnds], block[lineEnds] = (block[delimiterBits]|lines)&^quoted, lines&^quoted, lines
 	}
-	return 0
+	c.inside, c.mayOpen, c.afterReturn = inside, mayOpen, afterReturn
+	return done
+}
+
+func (l *lexer) markAny(base int, block *matches) {
+	escaped, quotes, returns := l.escaped(base), block[quoteBits], block[returnBits]
+	if l.quote == 0 {
+		quotes = 0
+	}
+	if l.plainReturn {
+		returns = 0
+	}
+	lines := returns | block[feedBits]&^(returns<<1|l.afterReturn)
+	delimiters, breaks := l.wholeDelimiters(base, block[delimiterBits]&^escaped, (block[delimiterBits]|block[feedBits]|returns)&^escaped)
+	quotes = l.dropStrays(base, quotes&^escaped, breaks)
+	quoted, rows := l.inside^runningParity(quotes), lines&^escaped
+	l.carry = carry{inside: -(quoted >> 63), mayOpen: (breaks | quotes) >> 63, afterReturn: returns >> 63}
+	block[fieldEnds], block[rowEnds], block[lineEnds] = (delimiters|rows)&^quoted, rows&^quoted, lines
 }
 
 // runningParity sets each bit that has an odd number of set bits at or below it.
@@ -110,9 +128,9 @@ func runningParity(x uint64) uint64 {
 
 // dropStrays removes the quotes that stand inside unquoted fields, such as inch marks.
 // A quote opens after a break, or as the second of a doubled pair.
-func (l *lexer) dropStrays(base int, quotes, inside, breaks, mayOpen uint64) uint64 {
-	for {
-		doubtful := quotes & (inside ^ runningParity(quotes)) &^ ((breaks|quotes)<<1 | mayOpen)
+func (l *lexer) dropStrays(base int, quotes, breaks uint64) uint64 {
+	for mayOpen := l.mayOpen; ; {
+		doubtful := quotes & (l.inside ^ runningParity(quotes)) &^ ((breaks|quotes)<<1 | mayOpen)
 		if doubtful == 0 {
 			return quotes
 		}
@@ -132,8 +150,11 @@ func (l *lexer) followsDelimiter(at int) bool {
 		before = bytes.TrimRight(before, " ")
 	}
 	before, found := bytes.CutSuffix(before, l.delimiter)
-	escapes := len(before) - len(bytes.TrimRight(before, string(rune(l.escape))))
-	return found && (l.escape == 0 || escapes%2 == 0)
+	if !found || l.escape == 0 {
+		return found
+	}
+	escapes := len(before) - len(bytes.TrimRight(before, string(l.escape)))
+	return escapes%2 == 0
 }
 
 // escaped marks the bytes of a block that follow an escape character.

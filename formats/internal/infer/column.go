@@ -45,29 +45,73 @@ func (c *Column) FitFields(data []byte, starts, ends []uint32) int {
 	if c.Type.Kind == schema.Text && !c.empty {
 		return len(starts)
 	}
-	kind, scale := c.Type.Kind, c.Type.Scale
-	if c.Spelling.Layout != nil || c.Spelling.DecimalComma {
-		kind = 0
+	for i := 0; ; i++ {
+		if i += c.usualFields(data, starts[i:], ends[i:]); i == len(starts) {
+			return i
+		}
+		if starts[i] <= ends[i] && !c.Fits(data[starts[i]:ends[i]]) {
+			return i
+		}
+	}
+}
+
+// usualFields returns how many leading values are NULL or plainly fit.
+func (c *Column) usualFields(data []byte, starts, ends []uint32) int {
+	switch {
+	case c.Spelling.Layout != nil || c.Spelling.DecimalComma:
+		return 0
+	case c.Type.Kind == schema.BigInt || c.Type.Kind == schema.Decimal && c.Type.Scale < 8:
+		return usualNumbers(data, starts, ends, uint32(c.Type.Scale))
+	case c.Type.Kind == schema.Date || c.Type.Kind == schema.DateTime:
+		return usualDates(data, starts, ends, c.Type.Kind == schema.DateTime)
+	default:
+		return 0
+	}
+}
+
+// usualNumbers takes up to 16 bytes with no sign, and a point where the scale puts it.
+// It reads the 16 bytes that end with each, and shifts out those before it.
+func usualNumbers(data []byte, starts, ends []uint32, scale uint32) int {
+	pattern, point, fraction := uint64(digitsPattern), uint64(0), uint32(0)
+	if scale > 0 {
+		shift := 8 * (7 - scale)
+		pattern, point, fraction = pattern^('0'^'.')<<shift, 0xff<<shift, scale+1
+	}
+	ends = ends[:len(starts)]
+	for i, start := range starts {
+		end := ends[i]
+		if start > end {
+			continue
+		}
+		length := end - start
+		if length <= fraction || length > 16 || end < 16 {
+			return i
+		}
+		last := (*[16]byte)(data[end-16:])
+		low := binary.LittleEndian.Uint64(last[8:]) ^ pattern
+		high := binary.LittleEndian.Uint64(last[:8]) ^ digitsPattern
+		wrong := low&point | nonDigits(low>>(64-8*min(length, 8))) | nonDigits(high>>(128-8*length))
+		if wrong != 0 || last[(16-length)&15] == '0' && length > fraction+1 {
+			return i
+		}
+	}
+	return len(starts)
+}
+
+// usualDates checks the spelling alone, since a parser refuses days that do not exist.
+func usualDates(data []byte, starts, ends []uint32, clock bool) int {
+	length := uint32(dateBytes)
+	if clock {
+		length += uint32(1 + clockBytes)
 	}
 	ends = ends[:len(starts)]
 	for i, start := range starts {
 		if start > ends[i] {
 			continue
 		}
-		text, usual := data[start:ends[i]], false
-		switch kind {
-		case schema.BigInt:
-			usual = isPlainInteger(text)
-		case schema.Decimal:
-			point := len(text) - scale - 1
-			usual = point > 0 && text[point] == '.' && isPlainInteger(text[:point]) && allDigits(text[point+1:]) && scale > 0
-		case schema.Date:
-			usual = len(text) == dateBytes && isPlainDate(text)
-		case schema.DateTime:
-			usual = len(text) == dateBytes+1+clockBytes && isPlainDate(text) && text[dateBytes] == ' ' &&
-				matches(text[dateBytes+1:], clockPattern)
-		}
-		if !usual && !c.Fits(text) {
+		text := data[start:ends[i]]
+		if len(text) != int(length) || !matches(text, datePattern) || !isDigit(text[8]) || !isDigit(text[9]) ||
+			clock && (text[dateBytes] != ' ' || !matches(text[dateBytes+1:], clockPattern)) {
 			return i
 		}
 	}
@@ -81,10 +125,6 @@ const (
 	clockPattern  = 0x30303a30303a3030 // 00:00:00
 )
 
-func isPlainDate(text []byte) bool {
-	return matches(text, datePattern) && isDigit(text[8]) && isDigit(text[9])
-}
-
 func matches(text []byte, pattern uint64) bool {
 	fixed := (pattern & 0x0808080808080808 >> 3) * 0xff // both - and : have the bit 8
 	difference := binary.LittleEndian.Uint64(text) ^ pattern
@@ -93,16 +133,3 @@ func matches(text []byte, pattern uint64) bool {
 
 // nonDigits is not 0 if any byte is above 9.
 func nonDigits(word uint64) uint64 { return (word + 0x7676767676767676 | word) & 0x8080808080808080 }
-
-func isPlainInteger(text []byte) bool {
-	return len(text) > 0 && (text[0] != '0' || len(text) == 1) && allDigits(text)
-}
-
-func allDigits(text []byte) bool {
-	if len(text) > 8 || cap(text) < 8 {
-		return digitsAt(text, 0) == len(text)
-	}
-	// The bytes past the end are shifted out.
-	word := binary.LittleEndian.Uint64(text[:8]) ^ digitsPattern
-	return nonDigits(word<<(64-8*uint(len(text)))) == 0
-}

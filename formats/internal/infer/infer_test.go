@@ -72,7 +72,7 @@ func TestNumbersSurvive(t *testing.T) {
 		for _, text := range []string{first, later} {
 			vector := &schema.NewBatch([]schema.Type{column.Type}).Columns[0]
 			fits := column.Fits([]byte(text))
-			if quick := column.FitFields([]byte(text+"99999999"), []uint32{0}, []uint32{uint32(len(text))}) == 1; quick != fits {
+			if quick := column.FitFields([]byte("1234567.90123456"+text), []uint32{16}, []uint32{uint32(16 + len(text))}) == 1; quick != fits {
 				t.Fatalf("%q in %s: Fits and FitFields disagree", text, column.Type.String())
 			}
 			if !fits || parser.Text(vector, []byte(text)) != nil {
