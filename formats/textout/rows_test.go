@@ -12,13 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pbxtload/pbxtload/formats/internal/sinktest"
 	"github.com/pbxtload/pbxtload/formats/textout"
 	"github.com/pbxtload/pbxtload/internal/ddl"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-const null = "<null>"
+const null = sinktest.Null
 
 func must(t testing.TB, err error) {
 	t.Helper()

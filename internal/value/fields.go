@@ -38,7 +38,8 @@ func (p *Parser) quickWords(v *schema.Vector, data []byte, starts, ends []uint32
 	v.Ints = slices.Grow(v.Ints, len(starts))
 	words, ends := v.Ints[before:][:len(starts)], ends[:len(starts)]
 	i := 0
-	for ok := true; i < len(starts); i++ {
+	for ; i < len(starts); i++ {
+		var ok bool
 		if starts[i] > ends[i] {
 			words[i] = 0
 			v.MarkNull(before + i)
@@ -63,7 +64,8 @@ func (p *Parser) quickNumbers(v *schema.Vector, data []byte, starts, ends []uint
 	}
 	const asciiPoints = 0x2E2E2E2E2E2E2E2E
 	i, most, pattern := 0, p.most, asciiZeros&^point|asciiPoints&point
-	for ok := true; i < len(starts); i++ {
+	for ; i < len(starts); i++ {
+		var ok bool
 		start, end := int(starts[i]), int(ends[i])
 		if size := end - start; size >= shortest && size <= 8 && end >= 8 {
 			foreign := (64 - 8*size) & 63

@@ -191,9 +191,9 @@ func (p *Parser) Zero(v *schema.Vector) {
 		v.Data = numeral{}.appendFixed(v.Data, p.typ.Scale)
 		v.EndValue()
 	case kind == schema.DateTime || kind == schema.Timestamp:
-		p.appendMoment(v, moment{}, nil)
+		_ = p.appendMoment(v, moment{}, nil) // zero always fits
 	case kind == schema.Binary:
-		p.appendBinary(v, nil)
+		_ = p.appendBinary(v, nil)
 	default:
 		v.AppendBytes([]byte(zeroTexts[kind]))
 	}
