@@ -28,6 +28,7 @@ type guess struct {
 // match returns a guess for each field, with its column. A repeated key is a fault.
 func (m *keyMatcher) match(data []byte, fields []field) ([]guess, *formats.Error) {
 	m.rows++
+	var unknown map[string]bool
 	for len(m.guesses) < len(fields) {
 		m.guesses = append(m.guesses, guess{column: noColumn})
 	}
@@ -38,16 +39,27 @@ func (m *keyMatcher) match(data []byte, fields []field) ([]guess, *formats.Error
 			for len(m.lastUse) <= g.column {
 				m.lastUse = append(m.lastUse, 0)
 			}
-			if g.column == noColumn {
-				continue
-			}
 		}
-		if m.lastUse[g.column] == m.rows {
+		var repeated bool
+		if g.column == noColumn {
+			unknown, repeated = withKey(unknown, string(m.text(data, key)))
+		} else {
+			repeated, m.lastUse[g.column] = m.lastUse[g.column] == m.rows, m.rows
+		}
+		if repeated {
 			return nil, &formats.Error{Value: formats.Excerpt(g.spelling), Reason: "the object has this key twice"}
 		}
-		m.lastUse[g.column] = m.rows
 	}
 	return m.guesses[:len(fields)], nil
+}
+
+// withKey adds a key to a set, which may be nil, and reports whether it was there.
+func withKey(set map[string]bool, key string) (_ map[string]bool, had bool) {
+	if set == nil {
+		set = map[string]bool{}
+	}
+	had, set[key] = set[key], true
+	return set, had
 }
 
 // text returns what a span stands for, which is valid until the next call.

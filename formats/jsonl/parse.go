@@ -144,7 +144,7 @@ func (p *parser) place(fields []field) (fits bool, fault *formats.Error) {
 				return true, fault
 			}
 		}
-		if c.guard != nil && !c.guard.fits(f.kind, p.data[text.start:text.end]) {
+		if c.guard != nil && !c.guard.takes(f.kind, p.data[text.start:text.end]) {
 			return false, nil
 		}
 		c.starts[at], c.ends[at] = text.start, text.end
@@ -239,6 +239,9 @@ func (c *column) appendTo(v *schema.Vector, data []byte, from, to int) (reason s
 				return "the value is missing or null, but the column is NOT NULL"
 			}
 		}
+	}
+	if c.guard != nil && !c.guard.fits(data, c.starts[from:to], c.ends[from:to]) {
+		return formats.ErrMisfit.Error()
 	}
 	if _, problem := c.parser.Fields(v, data, c.starts[from:to], c.ends[from:to]); problem != nil {
 		return problem.Reason

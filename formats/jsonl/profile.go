@@ -88,16 +88,24 @@ type guard struct {
 	column infer.Column
 }
 
-func (g *guard) fits(kind kinds, text []byte) bool {
-	switch t := &g.column.Type; {
-	case kind&g.kinds == 0:
-		return kind == isString && t.Kind == schema.Double && isNonFinite(text)
-	case t.IsText(), t.Kind == schema.JSON, kind == isBoolean:
-		return true // or its parser refuses it
-	case kind == isNumber:
-		return g.column.Fits(plainNumber(text))
-	default:
-		return g.column.Fits(text)
+func (g *guard) takes(kind kinds, text []byte) bool {
+	return kind&g.kinds != 0 || kind == isString && g.column.Type.Kind == schema.Double && isNonFinite(text)
+}
+
+// fits checks a column of values whose kinds it takes. Where the type's parser refuses
+// all that would be changed, there is nothing to check.
+func (g *guard) fits(data []byte, starts, ends []uint32) bool {
+	t := &g.column.Type
+	if t.IsText() || t.Kind == schema.JSON || g.kinds == isBoolean {
+		return true
+	}
+	for i := 0; ; i++ {
+		if i += g.column.FitFields(data, starts[i:], ends[i:]); i == len(starts) {
+			return true
+		}
+		if text := data[starts[i]:ends[i]]; t.Kind != schema.Double || !isNonFinite(text) && !g.column.Fits(plainNumber(text)) {
+			return false
+		}
 	}
 }
 
