@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// version is set by the linker for a release.
+var version string
+
+// command defines a subcommand. Its help is made from this too.
+type command struct {
+	name    string
+	summary string
+	// usage is what follows the name, one form to a line.
+	usage string
+	// details, if any, are paragraphs for the help.
+	details  string
+	examples []string
+	// minArgs and maxArgs bound the arguments that are not flags. A maxArgs of -1 is no bound.
+	minArgs, maxArgs int
+	// setup declares the command's flags, and returns what to run once they are parsed.
+	setup func(flags *pflag.FlagSet) action
+}
+
+type action func(ctx context.Context, s *session, args []string) error
+
+var commands []*command
+
+// register adds a command. Each file calls it from init.
+func register(c *command) {
+	commands = append(commands, c)
+	slices.SortFunc(commands, func(a, b *command) int { return strings.Compare(a.name, b.name) })
+}
+
+func findCommand(name string) (*command, error) {
+	for _, c := range commands {
+		if c.name == name {
+			return c, nil
+		}
+	}
+	return nil, usagef("there is no command %q; pbxtload --help lists them", name)
+}
+
+// execute runs a command line and returns its exit code.
+func (s *session) execute(ctx context.Context, args []string) int {
+	err := s.dispatch(ctx, args)
+	if err == nil {
+		return exitDone
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return s.fail(err)
+}
+
+func (s *session) dispatch(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		_ = writeOverview(s.stderr) // the usage error is the one to report
+		return usagef("no command is given")
+	}
+	switch name := args[0]; name {
+	case "--version", "version":
+		_, err := fmt.Fprintln(s.stdout, "pbxtload", buildVersion())
+		return err
+	case "--help", "-h", "help":
+		if len(args) == 1 {
+			return writeOverview(s.stdout)
+		}
+		args = []string{args[1], "--help"}
+	}
+	c, err := findCommand(args[0])
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, s, args[1:])
+}
+
+func (c *command) run(ctx context.Context, s *session, args []string) error {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SortFlags = false
+	act := c.setup(flags)
+	flags.BoolVar(&s.json, "json", false, "print the result as JSON")
+	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print no progress or notes, only errors")
+	help := flags.BoolP("help", "h", false, "show this help")
+	if err := flags.Parse(args); err != nil {
+		return usagef("%v; see pbxtload %s --help", err, c.name)
+	}
+	if *help {
+		return c.writeHelp(s.stdout, flags)
+	}
+	if n := flags.NArg(); n < c.minArgs || c.maxArgs >= 0 && n > c.maxArgs {
+		return usagef("wrong number of arguments; usage:\n%s", strings.Join(c.forms(), "\n"))
+	}
+	stopProfile, err := startProfile()
+	if err != nil {
+		return err
+	}
+	defer stopProfile()
+	return act(ctx, s, flags.Args())
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/ingest"
+)
+
+func init() {
+	register(&command{
+		name:    "load",
+		summary: "load files into a store, index them and verify every row",
+		usage:   "INPUT... --into STORE [FLAG...]",
+		details: `
+An INPUT is a file, a folder, a glob, a zip archive, or - for standard input. CSV, JSON Lines, SQL
+dumps, Parquet and Arrow, and gzip, zstd, bzip2 and xz, are found from the content.
+
+All tables of a load become visible at once, or none does. If a load is stopped, the same command
+goes on from its last batch commit. If it has finished, the same command changes nothing.`,
+		examples: []string{
+			"pbxtload load backup.sql.gz --into shop.pbxt",
+			"pbxtload load orders.csv --into shop.pbxt --primary-key id --index customer_id",
+			"pbxtload load orders.csv --dry-run",
+			"pbxtload load tonight.parquet --into shop.pbxt --table orders --mode upsert --min-rows 1000",
+			"mysqldump shop | pbxtload load - --into shop.pbxt --mode replace --max-shrink 10%",
+		},
+		minArgs: 1, maxArgs: -1,
+		setup: setupLoad,
+	})
+}
+
+func setupLoad(flags *pflag.FlagSet) action {
+	var o ingest.Options
+	flags.StringVar(&o.Into, "into", "", "the `STORE` folder, which is created if need be")
+	flags.StringVar((*string)(&o.Mode), "mode", "create", "the `MODE` for tables that exist: create refuses them; append, replace or upsert")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "parse the inputs, show what was detected and write nothing")
+	addReadingFlags(flags, &o.Reading)
+	flags.BoolVar(&o.AddColumns, "add-columns", false, "add columns that the input has and the table lacks")
+	flags.BoolVar(&o.NoIndexes, "no-indexes", false, "leave indexes that are not unique to pbxtload index build")
+	flags.BoolVar(&o.Force, "force", false, "load inputs even if they are already loaded")
+	flags.StringVar(&o.Expect, "expect", "", "publish only if the checksums in `FILE` match")
+	flags.Int64Var(&o.MinRows, "min-rows", 0, "publish only if at least `N` rows are loaded")
+	flags.Var(optional[float64]{&o.MaxShrink, parsePercent, "PERCENT"}, "max-shrink", "publish only if no replaced table loses more of its rows than this")
+	flags.Int64Var(&o.MaxRejects, "max-rejects", 0, "set up to `N` bad rows aside")
+	flags.StringVar(&o.Rejects, "rejects", "", "write them to `FILE`, which can be mended and loaded (default: STORE.rejects.jsonl)")
+	flags.Int64Var(&o.BatchRows, "batch-rows", 0, "commit durably every `N` rows (default: about every 32 MiB)")
+	flags.DurationVar(&o.Wait, "wait", 0, "wait for another writer for up to `DURATION`, such as 10m")
+	resources := addResourceFlags(flags)
+	return func(ctx context.Context, s *session, inputs []string) error {
+		budget, err := resources.apply()
+		if err != nil {
+			return err
+		}
+		o.Inputs, o.Workers, o.Memory = inputs, budget.Workers, budget.Memory
+		summary, err := s.load(ctx, o)
+		if err != nil {
+			return err
+		}
+		return s.printSummary(summary)
+	}
+}
+
+// load runs a load with the session's standard input and a display of its progress.
+func (s *session) load(ctx context.Context, o ingest.Options) (*ingest.Summary, error) {
+	progress := s.startProgress()
+	defer progress.stop()
+	o.Stdin, o.Progress, o.Notify = s.stdin, progress.report, progress.note
+	return ingest.Load(ctx, o)
+}
+
+func parsePercent(text string) (float64, error) {
+	return strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+}

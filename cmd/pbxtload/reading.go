@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/ingest"
+)
+
+// addReadingFlags declares the flags that say how inputs become tables, for every command
+// that takes an INPUT.
+func addReadingFlags(flags *pflag.FlagSet, r *ingest.Reading) {
+	flags.StringVar(&r.Table, "table", "", "put all rows into the table `NAME` (default: each file's stem)")
+	flags.StringVar(&r.Database, "database", "", "put all tables into the database `NAME` (default: the one the input names, else main)")
+	flags.StringVar(&r.Schema, "schema", "", "take the tables from a `FILE` of CREATE TABLE statements, matched to inputs by name")
+	flags.StringVar(&r.PrimaryKey, "primary-key", "", "make `COLS` the primary key, such as id or a,b(10)")
+	flags.StringArrayVar(&r.Indexes, "index", nil, "add an index on `COLS`; repeats")
+	flags.StringArrayVar(&r.Unique, "unique", nil, "add a unique index on `COLS`; repeats")
+	flags.StringArrayVar(&r.Types, "type", nil, "give a column a MySQL type, as `COL=TYPE`; repeats")
+	flags.StringArrayVar(&r.Only, "only", nil, "take only tables that match `GLOB`, as table or database.table; repeats")
+	flags.StringArrayVar(&r.Skip, "skip", nil, "leave out tables that match `GLOB`; repeats")
+	flags.StringVar((*string)(&r.Format), "format", "", "read all inputs as `FORMAT`: csv, jsonl, sql, parquet or arrow (default: by content)")
+	flags.StringVar(&r.Collation, "collation", "", "use the collation `NAME` for text that states none (default: the server's, else utf8mb4_0900_ai_ci)")
+
+	flags.StringVar(&r.CSV.Delimiter, "delimiter", "", "CSV: the `TEXT` between fields, or tab (default: detected)")
+	flags.StringVar(&r.CSV.Quote, "quote", "", "CSV: the `CHAR` around fields, or none (default: detected)")
+	flags.StringVar(&r.CSV.Escape, "escape", "", "CSV: a `CHAR` that works as MySQL's backslash does (default: none)")
+	addSwitch(flags, &r.CSV.Header, "header", "CSV: the first row names the columns; --header=false if not (default: detected)")
+	flags.Var(optional[int]{&r.CSV.SkipRows, strconv.Atoi, "N"}, "skip-rows", "CSV: pass over N lines at the top (default: detected)")
+	flags.StringArrayVar(&r.CSV.Null, "null", nil, "CSV: an unquoted `WORD` that means NULL; repeats (default: \\N)")
+	flags.StringVar(&r.CSV.Encoding, "encoding", "", "CSV: the encoding `NAME`, such as utf-16le or windows-1252 (default: detected)")
+	flags.StringVar(&r.CSV.DateFormat, "date-format", "", "CSV: the `LAYOUT` of dates, such as %d/%m/%Y (default: detected)")
+	addSwitch(flags, &r.CSV.DecimalComma, "decimal-comma", "CSV: 1,5 is a fraction; --decimal-comma=false if not (default: detected)")
+
+	flags.StringVar(&r.Dialect, "dialect", "", "SQL: the `SERVER` that a dump is for, mysql or mariadb (default: detected, else mysql)")
+	flags.BoolVar(&r.Strict, "strict", false, "SQL: refuse values that a server would cut or clamp with a warning")
+	flags.StringArrayVar(&r.AllowSource, "allow-source", nil, "SQL: let source read below `FOLDER` too; repeats")
+}
+
+// optional is a flag whose absence differs from any of its values.
+type optional[T any] struct {
+	target   **T
+	parse    func(string) (T, error)
+	typeName string
+}
+
+func (o optional[T]) Set(text string) error {
+	value, err := o.parse(text)
+	if number, ok := errors.AsType[*strconv.NumError](err); ok {
+		return number.Err
+	}
+	*o.target = &value
+	return err
+}
+
+func (o optional[T]) String() string { return "" }
+func (o optional[T]) Type() string   { return o.typeName }
+
+func addSwitch(flags *pflag.FlagSet, target **bool, name, usage string) {
+	flags.VarPF(optional[bool]{target, strconv.ParseBool, "bool"}, name, "", usage).NoOptDefVal = "true"
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/ingest"
+)
+
+const (
+	// ballastBytes of memory that is never touched, and so never resident, keep the
+	// collector from running again and again while the heap is small.
+	ballastBytes = 32 << 20
+	// leastHeapBytes is room for the buffers that any budget needs.
+	leastHeapBytes = 96 << 20
+)
+
+var ballast []byte
+
+// resources are the flags that say how much of the machine a command may use.
+type resources struct {
+	workers int
+	memory  size
+}
+
+func addResourceFlags(flags *pflag.FlagSet) *resources {
+	r := &resources{memory: ingest.DefaultMemory}
+	flags.IntVar(&r.workers, "workers", 0, "use `N` threads (default: all cores)")
+	flags.Var(&r.memory, "memory", "keep memory near this")
+	return r
+}
+
+// apply holds the process to the budget, unless GOMEMLIMIT does, and returns it for the engine.
+func (r *resources) apply() (engine.Options, error) {
+	if r.workers < 0 {
+		return engine.Options{}, usagef("--workers cannot be negative")
+	}
+	if r.workers == 0 {
+		r.workers = runtime.GOMAXPROCS(0)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" && ballast == nil {
+		ballast = make([]byte, ballastBytes)
+		debug.SetMemoryLimit(max(int64(r.memory), leastHeapBytes) + ballastBytes)
+	}
+	return engine.Options{Workers: r.workers, Memory: int64(r.memory)}, nil
+}
+
+// startProfile writes a CPU profile to the file that PBXTLOAD_CPU_PROFILE names, if any.
+func startProfile() (stop func(), err error) {
+	path := os.Getenv("PBXTLOAD_CPU_PROFILE")
+	if path == "" {
+		return func() {}, nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, fmt.Errorf("PBXTLOAD_CPU_PROFILE: %w", err)
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		file.Close()
+	}, pprof.StartCPUProfile(file)
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// session is where a command reads and writes. Results go to stdout, all else to stderr.
+type session struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	json, quiet    bool
+}
+
+// note tells the user something on the way, unless they asked for quiet.
+func (s *session) note(format string, args ...any) {
+	if !s.quiet {
+		s.say(fmt.Sprintf(format, args...))
+	}
+}
+
+// say writes a message to stderr. Its later lines are indented, so that a name with a line
+// feed in it cannot pass for a message.
+func (s *session) say(message string) {
+	lines := strings.Split(hidePasswords(message), "\n")
+	for i := range lines {
+		lines[i] = printable(lines[i])
+	}
+	fmt.Fprintln(s.stderr, strings.Join(lines, "\n  "))
+}
+
+func (s *session) printJSON(result any) error {
+	encoder := json.NewEncoder(s.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// printTable writes aligned columns. Align has an 'l' or 'r' for each; the first row is the header.
+func (s *session) printTable(align string, rows [][]string) error {
+	widths := make([]int, len(align))
+	for _, row := range rows {
+		for i := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(printable(row[i])))
+		}
+	}
+	var text strings.Builder
+	for _, row := range rows {
+		var line string
+		for i, cell := range row {
+			width := widths[i]
+			if align[i] == 'l' {
+				width = -width
+			}
+			line += fmt.Sprintf("%*s  ", width, printable(cell))
+		}
+		text.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	_, err := io.WriteString(s.stdout, text.String())
+	return err
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// printable writes what would steer a terminal, or is not UTF-8, as an escape.
+func printable(text string) string {
+	var safe strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			safe.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
+		} else {
+			safe.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return safe.String()
+}
+
+var (
+	// A password may hold any character unescaped, so all up to the last @ counts as one.
+	urlPassword   = regexp.MustCompile(`(://[^\s:/]*:).*@`)
+	queryPassword = regexp.MustCompile(`(?i)([?&][\w-]*(password|passwd|pwd|secret|token)[\w-]*=)[^&\s]*`)
+)
+
+func hidePasswords(text string) string {
+	return queryPassword.ReplaceAllString(urlPassword.ReplaceAllString(text, "${1}xxxxx@"), "${1}xxxxx")
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMessagesAreSafe(t *testing.T) {
+	for message, want := range map[string]string{
+		"table \x1b[2Jé\u202e\xff\r":          `table \x1b[2Jé\u202e\xff\r`,
+		"one\npbxtload: two":                  "one\n  pbxtload: two",
+		"open mysql://me:p@s/s w@host/db: no": "open mysql://me:xxxxx@host/db: no",
+		"postgres://h/db?a=1&password=pw&b=2": "postgres://h/db?a=1&password=xxxxx&b=2",
+		"mysql://root@/main?socket=/a:b":      "mysql://root@/main?socket=/a:b",
+	} {
+		var got strings.Builder
+		if (&session{stderr: &got}).say(message); got.String() != want+"\n" {
+			t.Errorf("%q: got %q, want %q", message, got.String(), want)
+		}
+	}
+}
+
+func TestSizes(t *testing.T) {
+	for text, want := range map[string]size{
+		"256MiB": 256 << 20, "256m": 256 << 20, "256MB": 256e6, "1.5 GiB": 3 << 29, "4096": 4096,
+		"": 0, "MiB": 0, "-1G": 0, "1GG": 0, "NaN": 0, "1e30": 0,
+	} {
+		var got size
+		if err := got.Set(text); got != want || (err != nil) != (want == 0) {
+			t.Errorf("%q: got %d, %v; want %d", text, got, err, want)
+		}
+	}
+}
+
+func TestProgressBars(t *testing.T) {
+	var screen strings.Builder
+	p := (&session{stderr: &screen}).startProgress()
+	p.terminal = true
+	for _, phase := range []string{"read", "sort", "verify"} {
+		p.report(phase, 1, 2)
+		p.report(phase, 2, 2)
+	}
+	p.stop()
+	for _, title := range []string{"\rreading", "\rsorting", "\rverifying"} {
+		if !strings.Contains(screen.String(), title) || strings.Contains(screen.String(), "\n") {
+			t.Errorf("want a bar for %q, and no line left behind, in %q", title, screen.String())
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/ingest"
+)
+
+// printSummary writes the result of a load to stdout, and its warnings to stderr.
+func (s *session) printSummary(summary *ingest.Summary) error {
+	for _, warning := range summary.Warnings {
+		if warning.Count == 1 {
+			s.note("warning: %s: %s", warning.Kind, warning.Example)
+		} else {
+			s.note("warning: %s (%s), first: %s", warning.Kind, counted(warning.Count, "time"), warning.Example)
+		}
+	}
+	switch {
+	case s.json:
+		if summary.AlreadyLoaded {
+			s.note(alreadyLoaded)
+		}
+		return s.printJSON(summary)
+	case s.quiet:
+		return nil
+	case summary.DryRun && !summary.AlreadyLoaded:
+		return s.printLines(slices.Concat(dryRunLines(summary), accountLines(summary), []string{"dry run: nothing was written"}))
+	}
+	rows := [][]string{{"table", "rows", "size", "time", "sha1 chain"}}
+	for _, t := range summary.Tables {
+		rows = append(rows, []string{t.Database + "." + t.Table, formatCount(t.Rows), formatBytes(t.Bytes), formatSeconds(t.Seconds), cmp.Or(t.SHA1, "-")})
+	}
+	if err := s.printTable("lrrrl", rows); err != nil {
+		return err
+	}
+	if summary.AlreadyLoaded {
+		return s.printLines([]string{"", alreadyLoaded})
+	}
+	return s.printLines(slices.Concat([]string{""}, accountLines(summary), []string{timeLine(summary)}))
+}
+
+const alreadyLoaded = "already loaded: nothing changed (--force loads it again)"
+
+func (s *session) printLines(lines []string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(s.stdout, printable(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func dryRunLines(summary *ingest.Summary) []string {
+	var inputs, lines []string
+	flags := map[string][]string{}
+	for _, d := range summary.Detected {
+		if flags[d.Input] == nil {
+			inputs = append(inputs, d.Input)
+		}
+		flags[d.Input] = append(flags[d.Input], d.Flag+"="+shellQuoted(d.Value))
+	}
+	for _, input := range inputs {
+		lines = append(lines, "-- "+input+": "+strings.Join(flags[input], " "))
+	}
+	for _, t := range summary.Tables {
+		lines = append(lines, "", fmt.Sprintf("-- %s.%s: %s", t.Database, t.Table, counted(t.Rows, "row")))
+		lines = append(lines, strings.Split(strings.TrimRight(t.CreateTable, ";\n")+";", "\n")...)
+	}
+	return append(lines, "")
+}
+
+func shellQuoted(value string) string {
+	if value != "" && strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz0123456789_-.,/%") == "" {
+		return value
+	}
+	return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+}
+
+// accountLines says what became of every row and object.
+func accountLines(summary *ingest.Summary) []string {
+	account := fmt.Sprintf("%s read = %s loaded + %s rejected",
+		counted(summary.RowsRead, "row"), formatCount(summary.RowsLoaded), formatCount(summary.RowsRejected))
+	if summary.RowsDuplicate > 0 {
+		account += " + " + counted(summary.RowsDuplicate, "duplicate") + " dropped"
+	}
+	if summary.RowsDropped > 0 {
+		account += " + " + formatCount(summary.RowsDropped) + " deleted by the input"
+	}
+	lines := []string{account}
+	if summary.RejectsFile != "" {
+		lines = append(lines, "rejected rows are in "+summary.RejectsFile+"; mend them and load that file with --mode append")
+	}
+	if summary.RowsBlank > 0 {
+		lines = append(lines, counted(summary.RowsBlank, "blank row")+" passed over")
+	}
+	if summary.RowsResumed > 0 {
+		lines = append(lines, counted(summary.RowsResumed, "row")+" resumed from an earlier try")
+	}
+	for _, t := range summary.Tables {
+		if t.RowsReplaced > 0 {
+			lines = append(lines, fmt.Sprintf("%s of %s.%s overwritten", counted(t.RowsReplaced, "row"), t.Database, t.Table))
+		}
+		if len(t.NotComputed) > 0 {
+			lines = append(lines, fmt.Sprintf("not computed in %s.%s: %s", t.Database, t.Table, strings.Join(t.NotComputed, ", ")))
+		}
+	}
+	var objects []string
+	for _, kind := range slices.Sorted(maps.Keys(summary.Objects)) {
+		objects = append(objects, counted(int64(summary.Objects[kind]), kind))
+	}
+	if len(objects) > 0 {
+		lines = append(lines, "kept as text: "+strings.Join(objects, ", "))
+	}
+	return lines
+}
+
+func timeLine(summary *ingest.Summary) string {
+	var phases []string
+	for _, phase := range summary.Phases {
+		phases = append(phases, fmt.Sprintf("%s %.2f", phase.Name, phase.Seconds))
+	}
+	return fmt.Sprintf("verified and published as commit %d in %s (%s)", summary.Commit, formatSeconds(summary.Seconds), strings.Join(phases, ", "))
+}
