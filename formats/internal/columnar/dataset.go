@@ -55,7 +55,7 @@ func (d *dataset) add(item input.Item, open Opener) error {
 		wider, ok := widen(c.from, field.Type)
 		if !ok {
 			refusal := p.locate(fmt.Errorf("the type is %s here but %s in %s", field.Type, c.from, c.origin), 0, c.name)
-			refusal.Hint = "load these files as separate tables, with --table"
+			refusal.Hint = "load these files as separate tables"
 			return refusal
 		}
 		if wider != c.from {
