@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/engine"
+)
+
+func init() {
+	register(&command{
+		name:    "check",
+		summary: "check every byte, key order and index of a store",
+		usage:   "STORE [--foreign-keys] [FLAG...]",
+		details: `
+Check reads every file against its checksums. Of each table it checks the order of the keys,
+the digest that its loads recorded, and each index against the rows. It names the file, table
+and key range of any damage and exits 4; tables that it does not name can still be exported.`,
+		examples: []string{"pbxtload check shop.pbxt", "pbxtload check shop.pbxt --foreign-keys"},
+		minArgs:  1, maxArgs: 1,
+		setup: func(flags *pflag.FlagSet) action {
+			var options engine.CheckOptions
+			flags.BoolVar(&options.ForeignKeys, "foreign-keys", false, "also name rows whose parent row is missing")
+			reader := addStoreFlags(flags)
+			return func(ctx context.Context, s *session, args []string) error {
+				if reader.at != nil {
+					options.At = *reader.at
+				}
+				return reader.inspect(args[0], func(store *engine.Store) error { return s.check(ctx, store, options) })
+			}
+		},
+	})
+}
+
+type findingListing struct {
+	File     string `json:"file"`
+	Database string `json:"database"`
+	Table    string `json:"table"`
+	Index    string `json:"index"`
+	After    string `json:"after_key"`
+	Before   string `json:"before_key"`
+	Rows     int64  `json:"rows"`
+	Problem  string `json:"problem"`
+}
+
+func (s *session) check(ctx context.Context, store *engine.Store, options engine.CheckOptions) error {
+	findings := []findingListing{}
+	counts, err := store.Check(ctx, options, func(f engine.Finding) {
+		findings = append(findings, findingListing{f.File, f.Table.Database, f.Table.Table, f.Index, f.After, f.Before, f.Rows, f.Problem})
+		if !s.json {
+			fmt.Fprintln(s.stdout, printable(describeFinding(f)))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	result := map[string]any{
+		"ok": len(findings) == 0, "findings": findings,
+		"files": counts.Files, "bytes": counts.Bytes, "tables_checked": counts.Tables, "rows": counts.Rows, "indexes": counts.Indexes,
+	}
+	if len(findings) == 0 {
+		return s.printOutcome(result, "sound: %s (%s), %s, %s, indexes: %d", counted(counts.Files, "file"),
+			formatBytes(counts.Bytes), counted(counts.Tables, "table"), counted(counts.Rows, "row"), counts.Indexes)
+	}
+	if s.json {
+		if err := s.printJSON(result); err != nil {
+			return err
+		}
+	}
+	return exitf(exitMismatch, "check found %s", counted(counts.Findings, "problem"))
+}
+
+func describeFinding(f engine.Finding) string {
+	var place []string
+	if f.File != "" {
+		place = append(place, "file "+f.File)
+	}
+	if f.Table.Table != "" {
+		place = append(place, "table "+f.Table.String())
+	} else {
+		place = append(place, "in no table of this commit")
+	}
+	if f.Index != "" {
+		place = append(place, "index "+f.Index)
+	}
+	if f.File != "" && f.Rows > 0 {
+		place = append(place, fmt.Sprintf("%s between %s and %s", counted(f.Rows, "row"), cmp.Or(f.After, "the start"), cmp.Or(f.Before, "the end")))
+	} else if f.File != "" && f.Table.Table != "" {
+		place = append(place, "all keys")
+	}
+	return strings.Join(place, ", ") + ": " + f.Problem
+}

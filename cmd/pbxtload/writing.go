@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/engine"
+)
+
+// storeWriter opens stores as the flags of a changing command say.
+type storeWriter struct {
+	*resources
+	wait time.Duration
+}
+
+func addWriterFlags(flags *pflag.FlagSet) *storeWriter {
+	w := &storeWriter{}
+	flags.DurationVar(&w.wait, "wait", 0, "wait this long for another writer to finish, as in 10m")
+	w.resources = addResourceFlags(flags)
+	return w
+}
+
+// write calls use with a store that must exist already, open for writing.
+func (w *storeWriter) write(dir string, use func(*engine.Store) error) error {
+	return w.inspect(dir, func(*engine.Store) error {
+		options, err := w.apply()
+		if err != nil {
+			return err
+		}
+		options.Wait = w.wait
+		store, err := engine.OpenWriter(dir, options)
+		if err != nil {
+			return err
+		}
+		return errors.Join(use(store), store.Close())
+	})
+}
+
+// inspect calls use with a store that is open for reading.
+func (r *resources) inspect(dir string, use func(*engine.Store) error) error {
+	options, err := r.apply()
+	if err != nil {
+		return err
+	}
+	store, err := engine.Open(dir, options)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return use(store)
+}
+
+// printOutcome prints a command's result: the value under --json, and else the line.
+func (s *session) printOutcome(result any, format string, args ...any) error {
+	if s.json {
+		return s.printJSON(result)
+	} else if s.quiet {
+		return nil
+	}
+	_, err := fmt.Fprintln(s.stdout, printable(fmt.Sprintf(format, args...)))
+	return err
+}
