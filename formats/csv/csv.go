@@ -189,11 +189,13 @@ func (r *reading) sendRows(ctx context.Context, start *sample, p *plan, replay *
 		fmt.Fprintln(hasher, f.column, f.doubtful, f.Spelling.Takes())
 	}
 	seed := hasher.Sum64()
-	return r.splitter(start, p.file, cmp.Or(max(r.settings.ChunkBytes, 0), defaultChunkBytes)).each(func(rows piece) error {
+	var total *formats.Error
+	err := r.splitter(start, p.file, cmp.Or(max(r.settings.ChunkBytes, 0), defaultChunkBytes)).each(func(rows piece) error {
 		if err := ctx.Err(); err != nil {
 			rows.release()
 			return err
 		}
+		total = p.file.lastTotal(rows, total)
 		hash, size := xxh3.Hash128Seed(rows.text(), seed+uint64(rows.line)), int64(len(rows.text()))
 		return r.sink.Rows(formats.Chunk{
 			Table: p.table, Input: p.file.input, Replay: replay,
@@ -202,6 +204,10 @@ func (r *reading) sendRows(ctx context.Context, start *sample, p *plan, replay *
 			Release: rows.release,
 		})
 	})
+	if err == nil && total != nil {
+		r.warn("a last row looks like a total", total)
+	}
+	return err
 }
 
 // placed adds the name of the input.

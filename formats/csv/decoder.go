@@ -3,6 +3,7 @@ package csv
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"io"
 	"unicode/utf8"
 
@@ -27,8 +28,8 @@ type decoder struct {
 }
 
 // newDecoder lets a byte order mark overrule the named encoding, which may be "".
-// With binary set, bytes that are no UTF-8 are no reason to guess another encoding.
-func newDecoder(file io.Reader, name string, binary bool) (*decoder, error) {
+// With raw set, bytes that are no UTF-8 are no reason to guess another encoding.
+func newDecoder(file io.Reader, name string, raw bool) (*decoder, error) {
 	file = &steadyReader{reader: file}
 	head, _ := readUpTo(file, nil, headBytes, 0) // an error comes again after the head
 	found, mark := markedCharset(head)
@@ -39,7 +40,7 @@ func newDecoder(file io.Reader, name string, binary bool) (*decoder, error) {
 		if found, err = lookupEncoding(name); err != nil {
 			return nil, err
 		}
-	case binary:
+	case raw:
 		found = utf8Charset
 	default:
 		found = wideCharset(head)
@@ -105,6 +106,10 @@ type byteDecoder struct {
 func (b byteDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	keepsASCII := b.table.DecodeByte('a') == 'a'
 	for ; read < len(src); read++ {
+		if keepsASCII {
+			n := copyASCII(dst[written:], src[read:len(src)-1])
+			written, read = written+n, read+n
+		}
 		if written+utf8.UTFMax > len(dst) {
 			return written, read, transform.ErrShortDst
 		}
@@ -130,6 +135,18 @@ func (b byteDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, 
 		written += utf8.EncodeRune(dst[written:], char)
 	}
 	return written, read, nil
+}
+
+// copyASCII copies whole words of eight bytes while they are ASCII.
+func copyASCII(dst, src []byte) (n int) {
+	for ; n+8 <= min(len(dst), len(src)); n += 8 {
+		word := binary.LittleEndian.Uint64(src[n:])
+		if word&0x8080808080808080 != 0 {
+			break
+		}
+		binary.LittleEndian.PutUint64(dst[n:], word)
+	}
+	return n
 }
 
 // strictDecoder fails where its decoder would put U+FFFD in place of bad bytes.

@@ -110,7 +110,7 @@ func (h *heading) afterNotes(first, width int) (int, *formats.Error) {
 		if !r.afterBlank || !allWords || h.judge(i) != isNames || slices.Equal(r.cells, h.records[first].cells) {
 			continue
 		}
-		if i == first+1 && h.records[first].cells[1].padded {
+		if i == first+1 && h.records[first].cells[1].spaced {
 			return i, nil
 		}
 		return 0, &formats.Error{
@@ -138,6 +138,9 @@ func (h *heading) judge(at int) verdict {
 	if h.table != nil && h.namesColumns(at) {
 		return isNames
 	}
+	if h.records[at].countsColumns() && at+1 < len(h.records) && !h.records[at+1].countsColumns() {
+		return isNames
+	}
 	var names, data, years, alike int
 	cells := h.records[at].cells
 	// Files that were joined repeat their header.
@@ -155,8 +158,8 @@ func (h *heading) judge(at int) verdict {
 			names++
 		case isYear(c.text) && slices.ContainsFunc(below, func(text string) bool { return !isYear(text) }):
 			years++
-		case c.text == strconv.Itoa(i-1) && cells[0].text == "" && len(cells) > 2:
-			names++ // pandas numbers the columns that have no names
+		case own == looksNumber && usual == looksNumber && isRange(c.text) && !slices.ContainsFunc(below, isRange):
+			names++
 		default:
 			data++
 		}
@@ -207,6 +210,23 @@ func (h *heading) usualLook(texts []string, column, width int) (usual look) {
 	}
 	return usual
 }
+
+// countsColumns reports whether a row is a name or nothing, and then numbers that count up from 0 or 1.
+func (r *record) countsColumns() bool {
+	if len(r.cells) < 3 || lookOf(r.cells[0].text) > looksWord || r.cells[0].text != "" && len(r.cells) < 5 {
+		return false
+	}
+	first := slices.Index([]string{"0", "1"}, r.cells[1].text)
+	for i, c := range r.cells[1:] {
+		if first < 0 || c.text != strconv.Itoa(first+i) {
+			return false
+		}
+	}
+	return true
+}
+
+// isRange is for cells without letters, such as 2024-01 and 18-25.
+func isRange(text string) bool { return strings.LastIndexAny(text, "-/") > 0 }
 
 func isYear(text string) bool {
 	year, err := strconv.Atoi(text)

@@ -76,6 +76,17 @@ func TestReports(t *testing.T) {
 	wantError(t, sink.Warnings[keptText][0], "line 6", `"n"`, "n/ä")
 }
 
+func TestTotalsAndAmountsAreLoadedWithWarnings(t *testing.T) {
+	for _, chunkBytes := range []int{0, 1} {
+		sink, err := load{settings: formats.Settings{ChunkBytes: chunkBytes}}.text("item,price\nsum,$1.50\nnut,$2\nTotal,$3.50\n,\n\n")
+		if err != nil || len(sink.Tables[0].Rows) != 3 || len(sink.Warnings) != 2 {
+			t.Fatal(err, sink.Warnings)
+		}
+		wantError(t, sink.Warnings[keptText][0], "line 2", "currency")
+		wantError(t, sink.Warnings["a last row looks like a total"][0], "line 4")
+	}
+}
+
 func TestRejectsCanBeFixedAndReadAgain(t *testing.T) {
 	settings := withSchema(column("n", priceType), column("day", dateType), column("s", textType))
 	text := "Title\n\ns;n;day\n\"a\nb\";1,5;31.01.2024\nc;zwei;01.02.2024\nd;3\n\"e\"x;4;\nf;5;\n"

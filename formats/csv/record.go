@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"strings"
 	"unicode"
 
@@ -21,8 +22,8 @@ type cell struct {
 	// text has no spaces around it.
 	text   string
 	quoted bool
-	// padded is set if the field is empty or starts with a space.
-	padded bool
+	// spaced is set if the cell follows a delimiter and a space.
+	spaced bool
 }
 
 // readRecords returns the first rows of a text, up to a limit.
@@ -51,7 +52,8 @@ func (s *scanner) record(r *row, afterBlank bool) record {
 		if found.fault == wellFormed {
 			found.fault = fault
 		}
-		found.cells[i] = cell{strings.TrimSpace(string(text)), s.isQuoted(field), len(field) == 0 || field[0] == ' '}
+		spaced := i > 0 && bytes.HasPrefix(s.data[s.ends[int(r.first)+i-1]:end][len(s.delimiter):], []byte(" "))
+		found.cells[i] = cell{strings.TrimSpace(string(text)), s.isQuoted(field), spaced}
 	}
 	return found
 }

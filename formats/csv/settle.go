@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,9 @@ const (
 	markDoubt = "the mark may stand before decimals or between thousands"
 	keptText  = "columns were kept as text"
 )
+
+// amount matches the excerpt of a number with a sign for its unit.
+var amount = regexp.MustCompile(`^"(-?\p{Sc} ?-?\d[\d.,]*|-?\d[\d.,]* ?[%\p{Sc}])"$`)
 
 // settling decides how each field spells its numbers and dates, and so its type. A
 // column's own values count first, and then those of the other columns.
@@ -182,6 +186,8 @@ func (s *settling) noteText(f *field, seen *sighting, forms infer.Class) {
 		return
 	case seen.profile.HasStrays():
 		note = seen.about(f, infer.Text, "this would not survive as a number or date, as most of the column would", "see --null and --type")
+	case seen.forms&infer.Text != 0 && amount.MatchString(seen.examples[0].value):
+		note = seen.about(f, seen.forms, "a number with a currency or percent sign is text", "remove the signs to load numbers")
 	case untaken&infer.Numbers != 0:
 		note = seen.about(f, untaken, "the column may hold numbers with a decimal comma or grouped thousands", "see --decimal-comma and --type")
 	case untaken != 0:

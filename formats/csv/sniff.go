@@ -90,9 +90,10 @@ func (s *sample) bestDelimiter(o Options, delimiters []string) (best *trial, err
 			continue
 		}
 		t := s.tryQuotes(o)
-		if t.isPadded() {
-			o.Delimiter += " "
-			t = s.tryQuotes(o)
+		if o.Delimiter += " "; bytes.Contains(s.text, []byte(o.Delimiter)) {
+			if padded := s.tryQuotes(o); padded.isPadded() {
+				t = padded
+			}
 		}
 		if score := t.score(); score > bestScore {
 			best, bestScore, err = t, score, nil
@@ -106,19 +107,18 @@ func (s *sample) bestDelimiter(o Options, delimiters []string) (best *trial, err
 	return best, err
 }
 
-// isPadded reports whether a space follows every delimiter, in the header too.
+// isPadded reports whether a space follows each delimiter before an unquoted value, in
+// two rows or more and in the header too.
 func (t *trial) isPadded() bool {
 	spaces := 0
 	for _, r := range t.records {
 		if len(r.cells) < t.width {
 			continue
 		}
-		for _, c := range r.cells[1:] {
-			if !c.padded {
-				return false
-			}
+		if slices.ContainsFunc(r.cells[1:], func(c cell) bool { return !c.spaced && !c.quoted && c.text != "" }) {
+			return false
 		}
-		if r.extent() > 1 {
+		if slices.ContainsFunc(r.cells, func(c cell) bool { return c.spaced && c.text != "" }) {
 			spaces++
 		}
 	}
