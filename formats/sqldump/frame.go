@@ -22,7 +22,8 @@ type frame struct {
 	statements           int
 	// unrestored lists the saved settings that have not been read back.
 	unrestored []string
-	restored   bool
+	// restored is set once the closing lines have begun.
+	restored bool
 	// broken is set if a dump began before the one above it had ended.
 	broken bool
 }
@@ -41,7 +42,7 @@ func (f *frame) comment(text []byte) {
 	case mysqldumpHeader.Match(text):
 		*f = frame{mysqldump: true, broken: f.broken || f.statements > 0 && f.isCut()}
 	case bytes.HasPrefix(text, []byte("-- Dump completed")):
-		*f = frame{broken: f.broken}
+		*f = frame{restored: true, broken: f.broken}
 	case f.statements == 0 && otherHeader.Match(text):
 		f.otherTool = true
 	}

@@ -3,6 +3,7 @@ package sqldump
 import (
 	"bytes"
 	"errors"
+	"regexp"
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
@@ -110,23 +111,27 @@ func (s *script) step(kind split.Kind) error {
 		return s.cutInside("a comment")
 	}
 	s.begin()
-	if kind == split.Insert {
+	switch kind {
+	case split.Insert:
 		return s.insert()
+	case split.Command:
+		return s.betweenInserts(s.command)
+	default:
+		return s.statement()
 	}
+}
+
+// betweenInserts runs something that may change the meaning of later rows.
+func (s *script) betweenInserts(run func() error) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	s.inserts = inserts{} // whatever follows may change their meaning
-	run := s.statement
-	if kind == split.Command {
-		run = s.command
+	s.inserts = inserts{}
+	if err := run(); err != nil {
+		return err
 	}
-	err := run()
 	s.scanner.Syntax = s.syntax()
-	if err == nil {
-		err = s.ctx.Err()
-	}
-	return err
+	return s.ctx.Err()
 }
 
 // comment looks for the signs that tools leave between statements.
@@ -169,7 +174,7 @@ func (s *script) cutInside(what string) error {
 // judgeEnding refuses a statement that the end of the file may have shortened. The
 // client runs a last statement with no delimiter, but no tool writes one.
 func (s *script) judgeEnding(ending split.Ending) error {
-	byTool := s.mustDelimit || s.showsServer || s.frame.isOpen()
+	byTool := s.mustDelimit || s.showsServer && !s.frame.restored || s.frame.isOpen() || s.frame.isCut()
 	if ending == split.Cut || ending == split.Undelimited && (byTool || s.scanner.Err() != nil) {
 		return s.cutInside("a statement")
 	}
@@ -181,8 +186,14 @@ func (s *script) statement() error {
 	if err := s.judgeEnding(ending); err != nil {
 		return err
 	}
-	return s.withTokens(text, s.execute)
+	if transactionMark.Match(text) { // some scripts commit every row, which must not end the chunk
+		return s.withTokens(text, s.execute)
+	}
+	text = bytes.Clone(text) // the scanner's buffer may leave with the pending rows
+	return s.betweenInserts(func() error { return s.withTokens(text, s.execute) })
 }
+
+var transactionMark = regexp.MustCompile(`(?i)^(COMMIT|BEGIN|START TRANSACTION)$`)
 
 // withTokens makes text the current statement and calls use with its tokens. A fault in
 // the SQL is given its own line.

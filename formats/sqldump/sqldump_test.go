@@ -42,7 +42,8 @@ func randomDump(seed uint64, count int) (dump string, want []string) {
 		line += strings.Count(before, "\n")
 		want = append(want, fmt.Sprintf("%d: %d|%s|%s|2020-01-02 03:04:05", line, id, price, strings.TrimSuffix(strconv.Quote(note)[1:], `"`)))
 		text, line = append(append(text, before...), row...), line+strings.Count(row, "\n")
-		before = pick(",", ",", ",\n", " -- it's\n,", ";\nINSERT INTO t VALUES ", ";\n# (\nINSERT INTO t (id,price,note,at) VALUES\n")
+		before = pick(",", ",", ",\n", " -- it's\n,", ";\nINSERT INTO t VALUES ", ";COMMIT;INSERT INTO t VALUES ",
+			";\n# (\nINSERT INTO t (id,price,note,at) VALUES\n")
 	}
 	return string(text) + ";\n", want
 }

@@ -2,6 +2,7 @@ package sqldump
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,9 @@ var accounts = [][]string{
 	{"CREATE", "ROLE"}, {"DROP", "ROLE"}, {"CREATE", "SERVER"}, {"DROP", "SERVER"},
 	{"CREATE", "OR", "REPLACE", "USER"}, {"CREATE", "OR", "REPLACE", "ROLE"}, {"CREATE", "OR", "REPLACE", "SERVER"},
 }
+
+// accountGuard matches what mariadb-dump --system=users writes around its accounts.
+var accountGuard = regexp.MustCompile(`^IF current_user\(\)=[^;]* THEN\s+SIGNAL [^;]*;\s+END IF$|^EXECUTE IMMEDIATE CONCAT\('SET ROLE ', @\w+\)$`)
 
 func isWord(token ddl.Token, words ...string) bool {
 	return token.Kind == ddl.Word && slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(token.Text, word) })
@@ -81,6 +85,11 @@ func (s *script) execute(t *ddl.Tokens) error {
 			return unsupported("BEGIN NOT ATOMIC")
 		}
 		return passOver(t)
+	case t.Accept("IF", "CURRENT_USER"), t.Accept("EXECUTE", "IMMEDIATE"):
+		if !accountGuard.MatchString(t.Text()) {
+			return unsupported("IF or EXECUTE IMMEDIATE")
+		}
+		return s.passOverAccounts()
 	case t.Accept("DO", "SETVAL"), t.Accept("SELECT", "SETVAL"):
 		return s.setSequence(t)
 	}

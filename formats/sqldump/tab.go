@@ -9,7 +9,6 @@ import (
 	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/formats/sqldump/internal/rows"
 	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
-	"github.com/pbxtload/pbxtload/internal/ddl"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -102,12 +101,6 @@ func (s *session) readTabRows(t *table, in formats.Input) error {
 	scanner := split.New(content, s.settings.ChunkBytes)
 	defer scanner.Close()
 
-	name := t.definition.Name
-	head := "INSERT INTO " + ddl.QuoteName(name.Database) + "." + ddl.QuoteName(name.Table) + " VALUES"
-	layout, err := rows.NewLayout(t.definition, []byte(head), nil)
-	if err != nil {
-		return err
-	}
 	target := s.newTarget(in.Name(), t, schema.Refuse)
 	for scanner.Lines() {
 		piece, cut := scanner.Take(), cutOff("the last row has no line feed")
@@ -115,7 +108,7 @@ func (s *session) readTabRows(t *table, in formats.Input) error {
 			cut = scanner.Err()
 		}
 		err := s.send(target, &piece, "tab", func(out formats.Output) error {
-			return rows.ParseTab(target.session, &piece, layout, cut, out)
+			return rows.ParseTab(target.session, &piece, cut, out)
 		})
 		if err != nil {
 			return err

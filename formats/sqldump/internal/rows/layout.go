@@ -46,7 +46,7 @@ type Layout struct {
 func NewLayout(table *schema.Table, head []byte, names []string) (*Layout, error) {
 	layout := &Layout{Head: head, listed: len(names) > 0}
 	if !layout.listed {
-		layout.targets = visibleColumns(table)
+		layout.targets = inTableOrder(table, false)
 	}
 	seen := make([]bool, len(table.Columns)+len(table.Generated))
 	for _, name := range names {
@@ -76,18 +76,19 @@ func claimColumn(table *schema.Table, name string, seen []bool) (int, error) {
 	return target, nil
 }
 
-func visibleColumns(table *schema.Table) []int {
+// inTableOrder returns the targets of the visible columns, or of all.
+func inTableOrder(table *schema.Table, all bool) []int {
 	var targets []int
 	stored, generated := 0, 0
 	for position := range len(table.Columns) + len(table.Generated) {
 		if generated < len(table.Generated) && (table.Generated[generated].Position == position || stored == len(table.Columns)) {
-			if !table.Generated[generated].Invisible {
+			if all || !table.Generated[generated].Invisible {
 				targets = append(targets, len(table.Columns)+generated)
 			}
 			generated++
 			continue
 		}
-		if !table.Columns[stored].Invisible {
+		if all || !table.Columns[stored].Invisible {
 			targets = append(targets, stored)
 		}
 		stored++

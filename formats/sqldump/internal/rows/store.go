@@ -92,7 +92,7 @@ func (p *parser) storeNull(c *column) *formats.Error {
 	switch {
 	case kind == schema.Timestamp:
 		return p.fail(c, nil, "NULL in a TIMESTAMP NOT NULL column asks for the current time, which is not supported")
-	case kind == schema.Enum:
+	case kind == schema.Enum && !p.Rules.MariaDB: // MySQL stores the error value, MariaDB the first label
 		c.vector.AppendInt(0)
 	default:
 		c.parser.Zero(c.vector)
@@ -130,11 +130,9 @@ func (p *parser) storeDefault(c *column) *formats.Error {
 	case c.definition.AutoIncrement, c.nullable && (declared == nil || declared.Null):
 		c.vector.AppendNull()
 	case declared == nil || declared.Null:
-		if c.definition.Type.Kind == schema.Enum {
-			c.vector.AppendInt(1)
-			return nil
+		if c.parser.Zero(c.vector); c.definition.Type.Kind == schema.Enum {
+			return nil // its first label counts as a default
 		}
-		c.parser.Zero(c.vector)
 		return p.tolerate(p.fail(c, nil, "the row has no value for a NOT NULL column without a default"), p.Rules.Strict)
 	case declared.Expression != "":
 		return p.fail(c, nil, fmt.Sprintf("the row needs the default %.80q, and expressions are not evaluated", declared.Expression))

@@ -2,23 +2,37 @@ package rows
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
 )
 
 // ParseTab parses a piece of a data file of mysqldump --tab. The error cut is for a
 // last row that has no line feed.
-func ParseTab(session *Session, piece *split.Piece, layout *Layout, cut error, out formats.Output) error {
+func ParseTab(session *Session, piece *split.Piece, cut error, out formats.Output) error {
 	p, err := newParser(session, piece, out)
 	if err != nil {
 		return err
 	}
 	p.exact = true
-	p.useLayout(layout)
+	visible, all := tabLayout(p.Table, false), tabLayout(p.Table, true)
+	p.useLayout(visible)
 	for p.pos < len(p.data) {
 		p.startRow()
+		if len(all.targets) != len(visible.targets) { // some versions write invisible columns
+			p.fields, p.layout = nil, nil
+			layout := visible
+			if count, _ := p.tabFields(); count == len(all.targets) {
+				layout = all
+			}
+			p.useLayout(layout)
+			p.pos = p.rowStart
+		}
 		count, problem := p.tabFields()
 		switch {
 		case count == 0:
@@ -37,6 +51,22 @@ func ParseTab(session *Session, piece *split.Piece, layout *Layout, cut error, o
 	}
 	p.warnOfUncertainKeys()
 	return nil
+}
+
+// tabLayout returns the layout of the visible columns or of all, under an INSERT that names them.
+func tabLayout(table *schema.Table, all bool) *Layout {
+	layout := &Layout{targets: inTableOrder(table, all)}
+	var names []string
+	for _, target := range layout.targets {
+		if target < len(table.Columns) {
+			names = append(names, ddl.QuoteName(table.Columns[target].Name))
+		} else {
+			names = append(names, ddl.QuoteName(table.Generated[target-len(table.Columns)].Name))
+		}
+	}
+	layout.Head = fmt.Appendf(nil, "INSERT INTO %s.%s (%s) VALUES",
+		ddl.QuoteName(table.Name.Database), ddl.QuoteName(table.Name.Table), strings.Join(names, ","))
+	return layout
 }
 
 // tabFields consumes a row and stores its fields up to the first problem. It returns
