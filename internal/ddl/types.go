@@ -154,6 +154,7 @@ func (p *parser) declaredType() declaredType {
 
 // typeName takes the longest spelling that comes next.
 func (p *parser) typeName() declaredType {
+	p.Accept("mariadb_schema", ".") // written before DATE under sql_mode=ORACLE
 	spelling := []string{p.ahead(0).keyword(), p.ahead(1).keyword(), p.ahead(2).keyword()}
 	for n := len(spelling); n > 0; n-- {
 		if t, ok := typeBySpelling[strings.Join(spelling[:n], " ")]; ok {
