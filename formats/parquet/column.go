@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
 	"github.com/pbxtload/pbxtload/schema"
@@ -11,6 +12,8 @@ import (
 const stepEntries = 1024
 
 var errLevels = errors.New("the levels that place values in rows are damaged")
+
+var pageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // leafReader steps through the pages of a span.
 type leafReader struct {
@@ -23,7 +26,7 @@ type leafReader struct {
 	left      int // entries
 	usualSize int // of a decoded value: the greatest, where values can repeat for free
 
-	buffer  []byte
+	buffer  *[]byte
 	lookups lookups
 	raw     schema.Vector
 }
@@ -40,7 +43,10 @@ func (r *leafReader) ready(most int) (int, error) {
 }
 
 func (r *leafReader) openPage(p *page) (err error) {
-	if r.sections, err = p.open(r.leaf, &r.buffer); err != nil {
+	if r.buffer == nil {
+		r.buffer, _ = pageBuffers.Get().(*[]byte)
+	}
+	if r.sections, err = p.open(r.leaf, r.buffer); err != nil {
 		return err
 	}
 	r.left, r.usualSize = p.entries, len(r.values)/p.entries
@@ -162,6 +168,10 @@ func (r *flatReader) Read(dst *schema.Vector, rows int) error {
 		err = r.lookups.read(dst, values)
 	} else if err = r.readRaw(values); err == nil {
 		err = r.converter.Append(dst, &r.raw)
+	}
+	if r.left == 0 {
+		pageBuffers.Put(r.buffer)
+		r.buffer = nil
 	}
 	return columnar.Spread(dst, start, presence, err)
 }

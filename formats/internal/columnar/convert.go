@@ -74,6 +74,8 @@ func (c *conversion) direct() appender {
 		return c.decimals
 	case from.Kind == Date && to.Kind == schema.Date:
 		return dates
+	case from.Kind == Timestamp && !from.InBytes && isDateTime(to) && to.InWords() && from.Scale >= to.Scale:
+		return c.timestamps
 	case from.isDated() && isDateTime(to) && to.InWords(), from.Kind == Time && to.Kind == schema.Time:
 		return c.instants
 	case from.isDated() && isDateTime(to):
@@ -190,6 +192,27 @@ func dates(dst, raw *schema.Vector) error {
 	words := GrowWords(dst, len(raw.Ints))
 	for i, days := range raw.Ints[:len(words)] {
 		words[i] = packDays(days)
+	}
+	return nil
+}
+
+// timestamps is instants for the usual case, with fewer divisions. Rows often follow
+// others of the same day.
+func (c *conversion) timestamps(dst, raw *schema.Vector) error {
+	tick, perSecond := powersOfTen[c.from.Scale-c.to.Scale], powersOfTen[c.to.Scale]
+	perDay, farthest := secondsPerDay*perSecond, wordSeconds(c.to.Scale)*perSecond
+	dayStart, dayWord := int64(0), packDays(0)*perDay
+	words := GrowWords(dst, len(raw.Ints))
+	for i, word := range raw.Ints[:len(words)] {
+		ticks := word / tick
+		if ticks*tick != word || ticks >= farthest+perSecond || ticks < -farthest {
+			return c.misfit(raw, i)
+		}
+		if uint64(ticks-dayStart) >= uint64(perDay) {
+			days, _ := floorDivide(ticks, perDay)
+			dayStart, dayWord = days*perDay, packDays(days)*perDay
+		}
+		words[i] = dayWord + ticks - dayStart
 	}
 	return nil
 }

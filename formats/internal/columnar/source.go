@@ -104,9 +104,12 @@ func (d *dataset) parse(p *part, stretch *Stretch, first int64, out formats.Outp
 				return err
 			}
 		}
-		line := dec.row
-		if err := dec.step(rows.Columns, min(stepRows, flushRows-rows.Len())); err != nil {
+		line, size := dec.row, rows.Size()
+		if err := dec.step(rows.Columns, flushRows-rows.Len()); err != nil {
 			return err
+		}
+		if int64(rows.Size()-size) > (dec.row-line)*formats.MaxRowBytes {
+			return p.locate(fmt.Errorf("a row is longer than the limit of %d MiB", formats.MaxRowBytes>>20), line, "")
 		}
 		for ; line < dec.row; line++ {
 			rows.Lines = append(rows.Lines, line)
@@ -153,8 +156,9 @@ func (d *dataset) newDecoder(p *part, stretch *Stretch, first int64, newConverte
 	})
 }
 
-// step appends up to most rows.
+// step appends up to most rows; fewer, the wider they are.
 func (dec *decoder) step(columns []schema.Vector, most int) error {
+	most = min(most, stepRows, flushBytes/8/len(columns))
 	rows := int(min(int64(most), dec.left))
 	err := dec.eachColumn(func(column int) (err error) {
 		if dec.readers[column] != nil {

@@ -3,6 +3,7 @@ package columnar
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -36,7 +37,7 @@ func needsOf(from Type, raw *schema.Vector) needs {
 			n.longest = max(n.longest, len(raw.Bytes(i)))
 		} else {
 			seconds, nanos := from.instant(raw, i)
-			n.scale, n.farthest = max(n.scale, scaleFor(nanos)), max(n.farthest, seconds, -(seconds+1))
+			n.scale, n.farthest = max(n.scale, scaleFor(nanos)), max(n.farthest, seconds, -max(seconds, -math.MaxInt64))
 		}
 	}
 	n.notUTF8 = from.isText() && firstNotUTF8(raw) >= 0
