@@ -114,18 +114,23 @@ func (b *build) addRows(ctx context.Context) error {
 			return err
 		}
 	}
-	state := b.state
-	state.Runs, state.Chain = append(state.Runs, added.stored), added.proof.Chain
-	state.Count, state.Digest = state.Count+added.proof.Rows, state.Digest.Add(added.proof.Digest)
-	if b.layout.primary == nil {
-		state.NextRowID += b.staged.count
-	}
-	for i, index := range b.indexes {
-		built := state.index(index.Name)
-		built.Runs, built.Entries = append(built.Runs, added.entries[i]), built.Entries+added.entries[i].Rows
+	if b.stack(added); b.layout.primary == nil {
+		b.state.NextRowID += b.staged.count
 	}
 	b.result.Proof = added.proof
 	return nil
+}
+
+// stack puts a layer on top of the state.
+func (b *build) stack(added *layer) {
+	state := b.state
+	state.Runs, state.Chain = append(state.Runs, added.stored), added.proof.Chain
+	state.Count, state.Digest = state.Count+added.proof.Rows, state.Digest.Add(added.proof.Digest)
+	for i, index := range b.indexes {
+		if built, entries := state.index(index.Name), added.entries[i]; entries.Rows > 0 {
+			built.Runs, built.Entries = append(built.Runs, entries), built.Entries+entries.Rows
+		}
+	}
 }
 
 // makeLayer puts the rows in key order, then reads them back and indexes them side by side.

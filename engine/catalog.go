@@ -13,7 +13,11 @@ import (
 // catalog is what the manifest holds. It and all below it are immutable once
 // installed: a change copies what it touches and shares the rest.
 type catalog struct {
-	nextFile  int64
+	// revision counts the manifests written.
+	revision int64
+	nextFile int64
+	// firstLog, if not 0, is the oldest log of transactions that no version holds yet.
+	firstLog  int64
 	retention Retention
 	// versions are the retained commits, oldest first. A new store has commit 0.
 	versions []version
@@ -115,9 +119,10 @@ func (v *version) putTables(tables ...*tableState) {
 	}
 }
 
+func identity(o *schema.Object) [3]string { return [3]string{o.Kind, o.Database, o.Name} }
+
 // putObjects adds objects, or replaces those of the same kind and name.
 func (v *version) putObjects(objects []schema.Object) {
-	identity := func(o *schema.Object) [3]string { return [3]string{o.Kind, o.Database, o.Name} }
 	v.objects = slices.Clone(v.objects)
 	places := make(map[[3]string]int, len(v.objects))
 	for i, object := range v.objects {

@@ -47,7 +47,7 @@ type Checked struct {
 // the order of keys, the recorded digests, and each index against its table. It passes
 // what it finds to report, and goes on. An error means that it could not finish.
 func (s *Store) Check(ctx context.Context, o CheckOptions, report func(Finding)) (Checked, error) {
-	c, files, err := s.pin(func(c *catalog) ([]int64, error) { return slices.Collect(maps.Keys(c.fileSizes)), nil })
+	c, files, err := s.pin((*catalog).allFiles)
 	if err != nil {
 		return Checked{}, err
 	}

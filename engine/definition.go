@@ -86,3 +86,17 @@ func stateFor(table *schema.Table, existing *tableState, mode Mode) (*tableState
 	}
 	return state, nil
 }
+
+func refusesNull(table *schema.Table, column int) bool {
+	return table.Columns[column].NotNull ||
+		slices.ContainsFunc(table.PrimaryKey, func(part schema.KeyPart) bool { return part.Column == column })
+}
+
+// hasShape reports whether a batch has so many rows of the given types.
+func hasShape(batch *schema.Batch, types []schema.Type, rows int) bool {
+	fits := len(batch.Columns) == len(types)
+	for i := 0; fits && i < len(types); i++ {
+		fits = batch.Columns[i].Len() == rows && batch.Columns[i].InWords() == types[i].InWords()
+	}
+	return fits
+}

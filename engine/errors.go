@@ -23,6 +23,16 @@ var (
 	// ErrRefused says that rows or definitions break a rule of the store. A
 	// DuplicateError matches it too.
 	ErrRefused = errors.New("refused")
+
+	// ErrConflict says that a transaction lost to another and was rolled back. Running it
+	// again may succeed.
+	ErrConflict = errors.New("transaction conflict")
+	// ErrDeadlock says that it lost by waiting in a circle. It matches ErrConflict too.
+	ErrDeadlock = fmt.Errorf("deadlock: %w", ErrConflict)
+	// ErrNotFound says that a transaction named a table or row that is not there.
+	ErrNotFound = errors.New("not found")
+	// ErrReadOnly says that a change was asked of a DB from OpenReadOnlyDB.
+	ErrReadOnly = errors.New("read-only")
 )
 
 // classified is an error that matches one of those above without repeating its words.

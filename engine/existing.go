@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
@@ -45,7 +46,7 @@ func (b *build) meetExistingRows(ctx context.Context, added *layer) error {
 	return b.refuse(first)
 }
 
-// overwritten returns the existing rows whose keys the added rows have.
+// overwritten returns the existing rows whose keys the added rows have or delete.
 func overwritten(existing, added *tree.Tree) schema.Rows {
 	type prober struct {
 		reader *tree.Reader
@@ -53,7 +54,8 @@ func overwritten(existing, added *tree.Tree) schema.Rows {
 		found  schema.Batch
 	}
 	shape := existing.Shape
-	return expandRows(added.Scan(shape.KeyIDs), shape.Types, func(p *prober, keys *schema.Batch, yield func(*schema.Batch) error) error {
+	keysAndTombstones := added.Scan(append(slices.Clone(shape.KeyIDs), tree.Tombstone))
+	return expandRows(keysAndTombstones, shape.Types, func(p *prober, keys *schema.Batch, yield func(*schema.Batch) error) error {
 		if p.reader == nil {
 			p.reader = existing.NewReader(shape.IDs, nil)
 		}

@@ -12,6 +12,9 @@ import (
 const (
 	KindIndex    = "index"
 	KindRollback = "rollback"
+	KindDefine   = "define"
+	// KindTransactions stands for all transactions between two other commits.
+	KindTransactions = "transactions"
 )
 
 // Commit is one published change. IDs count from 1.
@@ -19,8 +22,10 @@ type Commit struct {
 	ID   int64     `json:"id"`
 	Time time.Time `json:"time"`
 	Kind string    `json:"kind"`
-	// Note says what an index commit did.
+	// Note says what an index or define commit did.
 	Note string `json:"note,omitempty"`
+	// Transactions counts those that the commit stands for.
+	Transactions int64 `json:"transactions,omitempty"`
 	// Restores is the commit that a rollback went back to.
 	Restores int64    `json:"restores,omitempty"`
 	Inputs   []Input  `json:"inputs,omitempty"`
@@ -74,10 +79,11 @@ func (s *Store) Retention() (Retention, error) {
 
 // History returns the retained commits, oldest first.
 func (s *Store) History() ([]Commit, error) {
-	c, err := s.current()
+	c, files, err := s.pin(func(*catalog) []int64 { return nil })
 	if err != nil {
 		return nil, err
 	}
+	defer files.Close()
 	commits := []Commit{}
 	for _, v := range c.versions {
 		if v.ID > 0 {
@@ -96,7 +102,7 @@ func (c *catalog) retained(id int64) (*version, error) {
 	case id < 0 || id > c.head().ID:
 		return nil, failure(ErrInvalid, "there is no commit %d: the latest is %d", id, c.head().ID)
 	default:
-		return nil, failure(ErrInvalid, "commit %d is no longer retained: the oldest is %d", id, c.versions[0].ID)
+		return nil, failure(ErrInvalid, "commit %d is no longer retained", id)
 	}
 }
 
@@ -116,6 +122,8 @@ func (c *catalog) beforeLastLoad() (v *version, err error) {
 			v, err = c.retained(v.Restores)
 		case KindIndex:
 			v, err = c.retained(v.ID - 1)
+		case KindTransactions, KindDefine:
+			err = failure(ErrInvalid, "commit %d changed the store by SQL or transactions after the last load: name the commit to go back to", v.ID)
 		default:
 			return c.retained(v.ID - 1)
 		}

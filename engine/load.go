@@ -136,8 +136,8 @@ func (l *Load) Stage(p Piece) error {
 	if err != nil {
 		return err
 	}
-	if err := checkPiece(&p, slot.types); err != nil {
-		return err
+	if !hasShape(p.Rows, slot.types, len(p.Lines)) {
+		return failure(ErrInvalid, "a piece does not have the columns of table %s and a line for each row", p.Table.Name)
 	}
 	piece := stagedPiece{
 		Slot: p.Slot, Chunk: p.Chunk, Part: p.Part, Input: p.Input, Numbered: p.Numbered,
@@ -161,18 +161,6 @@ func (l *Load) Stage(p Piece) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.pending = append(l.pending, piece)
-	return nil
-}
-
-func checkPiece(p *Piece, types []schema.Type) error {
-	fits := len(p.Rows.Columns) == len(types)
-	for i := 0; fits && i < len(types); i++ {
-		column := &p.Rows.Columns[i]
-		fits = column.Len() == len(p.Lines) && column.InWords() == types[i].InWords()
-	}
-	if !fits {
-		return failure(ErrInvalid, "a piece does not have the columns of table %s and a line for each row", p.Table.Name)
-	}
 	return nil
 }
 

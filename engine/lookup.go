@@ -2,21 +2,17 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
-	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
 // Range picks rows by the primary key or an index.
 //
 // From and To hold values for the key's first columns; an empty one is no bound. A value
-// is nil for NULL, a Go integer, float or bool, a time.Time, or its text as a string or
-// []byte. Text compares under the column's collation, and NULL comes first.
+// is nil for NULL, a Go integer, float or bool, a time.Time, a Word, or its text as a
+// string or []byte. Text compares under the column's collation, and NULL comes first.
 type Range struct {
 	// Index is the name of a secondary index, or "" for the primary key.
 	Index    string
@@ -29,9 +25,16 @@ type Range struct {
 
 // finder is the scratch memory of one lookup at a time.
 type finder struct {
-	rows   *tree.Reader
-	values schema.Batch
-	key    []byte
+	rows, keys *tree.Reader
+	values     schema.Batch
+	key        []byte
+}
+
+func (t *Table) finder() *finder {
+	if f, reused := t.finders.Get().(*finder); reused {
+		return f
+	}
+	return &finder{rows: t.rows.NewReader(t.state.ColumnIDs, t.cache), keys: t.rows.NewReader(nil, t.cache)}
 }
 
 // Get replaces the content of into with the row that has the given primary key, if there
@@ -40,21 +43,32 @@ func (t *Table) Get(into *schema.Batch, key ...any) (found bool, err error) {
 	if err := t.open(); err != nil {
 		return false, err
 	}
+	return t.get(into, key, reading{}.version)
+}
+
+// get takes the row from newer, unless that gives nil.
+func (t *Table) get(into *schema.Batch, key []any, newer func(key []byte) *rowVersion) (found bool, err error) {
 	primary := t.layout.primary
 	if primary == nil || len(key) != len(primary.ids) {
 		return false, failure(ErrInvalid, "the primary key of table %s has %d columns, not %d", t.Schema().Name, len(t.Schema().PrimaryKey), len(key))
 	}
-	f, reused := t.finders.Get().(*finder)
-	if !reused {
-		f = &finder{rows: t.rows.NewReader(t.state.ColumnIDs, t.cache)}
-	}
+	f := t.finder()
 	defer t.finders.Put(f)
 	if err := t.setValues(&f.values, primary, key); err != nil {
 		return false, err
 	}
-	into.Reset(t.layout.rows.Types[:len(t.state.ColumnIDs)])
+	into.Reset(t.layout.rows.Types)
 	f.key = primary.order.Append(f.key[:0], &f.values, 0)
+	if v := newer(f.key); v != nil {
+		return !v.deleted && decodeRow(into.Columns, v.data), nil
+	}
 	return f.rows.Get(f.key, into)
+}
+
+func (t *Table) has(key []byte) (bool, error) {
+	f := t.finder()
+	defer t.finders.Put(f)
+	return f.keys.Get(key, nil)
 }
 
 // Lookup passes to yield the rows whose first columns in an index have the given values.
@@ -69,25 +83,47 @@ func (t *Table) Range(r Range, yield func(*schema.Batch) error) error {
 	if err := t.open(); err != nil {
 		return err
 	}
-	ids, err := t.idsOf(r.Columns)
+	plan, ids, err := t.planRange(&r)
 	if err != nil {
 		return err
 	}
+	return t.runRange(plan, ids, yield)
+}
+
+// rangePlan is a Range in keys. The zero value is all rows.
+type rangePlan struct {
+	// index is nil for the rows' own key.
+	index *indexLayout
+	// exact is of whole values, and entries of the entries that may match. They differ if
+	// the index holds prefixes.
+	exact, entries span
+}
+
+func (t *Table) planRange(r *Range) (plan rangePlan, ids []int, err error) {
+	if ids, err = t.idsOf(r.Columns); err != nil {
+		return plan, nil, err
+	}
+	key := t.layout.primary
 	if r.Index != "" && r.Index != PrimaryIndex {
-		index := t.layout.index(r.Index)
-		if index == nil {
-			return failure(ErrInvalid, "table %s has no index %q", t.Schema().Name, r.Index)
+		if plan.index = t.layout.index(r.Index); plan.index == nil {
+			return plan, nil, failure(ErrInvalid, "table %s has no index %q", t.Schema().Name, r.Index)
 		}
-		return t.rangeByIndex(index, &r, ids, yield)
+		key = plan.index.keyLayout
 	}
-	if t.layout.primary == nil {
-		return failure(ErrInvalid, "table %s has no primary key", t.Schema().Name)
+	if len(r.From)+len(r.To) == 0 {
+		return plan, ids, nil
+	} else if key == nil {
+		return plan, nil, failure(ErrInvalid, "table %s has no primary key", t.Schema().Name)
 	}
-	keys, _, err := t.bounds(t.layout.primary, &r)
-	if err != nil {
-		return err
+	plan.exact, plan.entries, err = t.bounds(key, r)
+	return plan, ids, err
+}
+
+func (t *Table) runRange(plan rangePlan, ids []int, yield func(*schema.Batch) error) error {
+	if plan.index != nil {
+		return t.rangeByIndex(plan, ids, yield)
 	}
-	return t.readRange(t.rows, ids, keys, yield)
+	return t.readRange(t.rows, ids, plan.entries, yield)
 }
 
 // span is the keys from lo up to hi, where nil is no bound.
@@ -100,8 +136,6 @@ func (s span) holds(key []byte) bool {
 	return !s.empty && bytes.Compare(s.lo, key) <= 0 && (s.hi == nil || bytes.Compare(key, s.hi) < 0)
 }
 
-// bounds returns a range as keys of whole values, and as the keys of entries that may
-// match, which differ if the index holds prefixes.
 func (t *Table) bounds(key *keyLayout, r *Range) (exact, entries span, err error) {
 	from, err := t.bound(key, r.From)
 	if err != nil {
@@ -170,12 +204,9 @@ func (t *Table) readRange(from *tree.Tree, ids []int, keys span, yield func(*sch
 	return nil
 }
 
-func (t *Table) rangeByIndex(index *indexLayout, r *Range, ids []int, yield func(*schema.Batch) error) error {
+func (t *Table) rangeByIndex(plan rangePlan, ids []int, yield func(*schema.Batch) error) error {
+	index, exact, candidates := plan.index, plan.exact, plan.entries
 	entries, err := t.indexTree(index)
-	if err != nil {
-		return err
-	}
-	exact, candidates, err := t.bounds(index.keyLayout, r)
 	if err != nil {
 		return err
 	}
@@ -209,59 +240,4 @@ func (t *Table) rangeByIndex(index *indexLayout, r *Range, ids []int, yield func
 		}
 		return nil
 	})
-}
-
-// setValues makes batch one row of values for a key's first columns.
-func (t *Table) setValues(batch *schema.Batch, key *keyLayout, values []any) error {
-	batch.Reset(key.types[:len(values)])
-	for i, given := range values {
-		if err := appendValue(&batch.Columns[i], &key.types[i], given); err != nil {
-			return failure(ErrInvalid, "%v is no value for column %q: %v", given, t.Schema().Columns[key.Parts[i].Column].Name, err)
-		}
-	}
-	return nil
-}
-
-// appendValue is lenient about size: a bound may lie beyond what the column can hold.
-func appendValue(v *schema.Vector, t *schema.Type, given any) error {
-	var text []byte
-	switch given := given.(type) {
-	case nil:
-		v.AppendNull()
-		return nil
-	case int:
-		return appendInteger(v, t, int64(given))
-	case int64:
-		return appendInteger(v, t, given)
-	case []byte:
-		text = given
-	case string:
-		text = []byte(given)
-	case time.Time:
-		text = given.UTC().AppendFormat(nil, "2006-01-02 15:04:05.999999999")
-	case int8, int16, int32, uint, uint8, uint16, uint32, uint64, float32, float64, bool:
-		text = fmt.Append(nil, given)
-	default:
-		return fmt.Errorf("unsupported Go type %T", given)
-	}
-	if t.IsText() || t.Kind == schema.VarBinary || t.Kind == schema.Blob {
-		v.AppendBytes(text)
-		return nil
-	}
-	parser, err := value.NewParser(t, value.Rules{})
-	if err != nil {
-		return err
-	}
-	if problem := parser.Text(v, text); problem != nil {
-		return problem
-	}
-	return nil
-}
-
-func appendInteger(v *schema.Vector, t *schema.Type, n int64) error {
-	if (t.IsInteger() || t.Kind == schema.Bit) && (n >= 0 || t.IsInteger() && !t.Unsigned) {
-		v.AppendInt(n)
-		return nil
-	}
-	return appendValue(v, t, strconv.FormatInt(n, 10))
 }

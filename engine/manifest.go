@@ -24,6 +24,8 @@ const (
 // manifest is a catalog as it is written: each table and object once, however many
 // commits share it.
 type manifest struct {
+	Revision  int64            `json:"revision"`
+	FirstLog  int64            `json:"first_log,omitempty"`
 	NextFile  int64            `json:"next_file"`
 	Retention Retention        `json:"retention"`
 	FileSizes map[int64]int64  `json:"files"`
@@ -75,7 +77,7 @@ func pick[T any](items []*T, numbers []int) (picked []*T, ok bool) {
 }
 
 func encodeManifest(c *catalog) ([]byte, error) {
-	m := manifest{NextFile: c.nextFile, Retention: c.retention, FileSizes: c.fileSizes}
+	m := manifest{Revision: c.revision, FirstLog: c.firstLog, NextFile: c.nextFile, Retention: c.retention, FileSizes: c.fileSizes}
 	var tables pool[tableState]
 	var objects pool[schema.Object]
 	for _, v := range c.versions {
@@ -113,7 +115,7 @@ func decodeManifest(content []byte) (*catalog, error) {
 		objects[i] = &m.Objects[i].Object
 		objects[i].SQL = string(m.Objects[i].SQL)
 	}
-	c := &catalog{nextFile: m.NextFile, retention: m.Retention, fileSizes: m.FileSizes}
+	c := &catalog{revision: m.Revision, firstLog: m.FirstLog, nextFile: m.NextFile, retention: m.Retention, fileSizes: m.FileSizes}
 	for _, commit := range m.Commits {
 		tables, tablesFound := pick(m.Tables, commit.Tables)
 		kept, objectsFound := pick(objects, commit.Objects)
@@ -146,7 +148,7 @@ func isSegment(name string) bool {
 // install makes a catalog the store's state by one rename, so the manifest is never
 // torn and any wrong byte in it is damage. Its files must be durable already.
 func (s *Store) install(c *catalog) error {
-	c.nextFile = s.nextFile.Load()
+	c.revision, c.nextFile = c.revision+1, s.nextFile.Load()
 	c.forgetUnusedFiles()
 	content, err := encodeManifest(c)
 	if err != nil {

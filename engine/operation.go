@@ -40,10 +40,13 @@ func (s *Store) begin() (*operation, error) {
 		return nil, &BusyError{Dir: s.dir, Holder: "another operation of this process"}
 	}
 	s.busy = true
-	return &operation{
-		store: s, next: s.catalog.clone(), files: segment.NewFiles(s.fs, s.dir),
-		kept: s.newOutput(), scratch: s.newOutput(), sortMemory: semaphore.NewWeighted(s.sortBudget()),
-	}, nil
+	op := s.newOperation(s.catalog, segment.NewFiles(s.fs, s.dir))
+	op.kept, op.scratch = s.newOutput(), s.newOutput()
+	return op, nil
+}
+
+func (s *Store) newOperation(base *catalog, files *segment.Files) *operation {
+	return &operation{store: s, next: base.clone(), files: files, sortMemory: semaphore.NewWeighted(s.sortBudget())}
 }
 
 // change runs an operation that edits op.next, and commits it.
@@ -123,7 +126,11 @@ func (op *operation) sorted(ctx context.Context, job sortJob, use func(schema.Ro
 		return err
 	}
 	defer op.sortMemory.Release(memory)
-	return sortRows(ctx, job, sorting.Options{Workers: op.store.workers, Memory: memory, Spill: op.store.spillFile}, use)
+	options := sorting.Options{Workers: op.store.workers, Memory: memory}
+	if op.store.lock != nil {
+		options.Spill = op.store.spillFile
+	}
+	return sortRows(ctx, job, options, use)
 }
 
 func sortRows(ctx context.Context, job sortJob, options sorting.Options, use func(schema.Rows) error) error {

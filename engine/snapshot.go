@@ -26,18 +26,20 @@ func (s *Store) SnapshotAt(commit int64) (*Snapshot, error) {
 }
 
 func (s *Store) snapshot(choose func(*catalog) (*version, error)) (*Snapshot, error) {
-	var chosen *version
-	_, files, err := s.pin(func(c *catalog) (ids []int64, err error) {
-		if chosen, err = choose(c); err != nil {
-			return nil, err
+	c, files, err := s.pin(func(c *catalog) (ids []int64) {
+		if chosen, err := choose(c); err == nil {
+			for _, table := range chosen.tables {
+				ids = append(ids, table.files()...)
+			}
 		}
-		for _, table := range chosen.tables {
-			ids = append(ids, table.files()...)
-		}
-		return ids, nil
+		return ids
 	})
 	if err != nil {
 		return nil, err
+	}
+	chosen, err := choose(c)
+	if err != nil {
+		return nil, errors.Join(err, files.Close())
 	}
 	return s.snapshotOf(chosen, files), nil
 }
@@ -48,52 +50,6 @@ func (s *Store) snapshotOf(v *version, files *segment.Files) *Snapshot {
 		snapshot.tables = append(snapshot.tables, &Table{state: state, files: files, cache: s.cache})
 	}
 	return snapshot
-}
-
-// pin opens the files that are needed of the latest catalog. The writer may remove one
-// before it is open; then there is a newer catalog to start from. A file that the latest
-// catalog still names is lost, which only reads of its tables need to report.
-func (s *Store) pin(needed func(*catalog) ([]int64, error)) (*catalog, *segment.Files, error) {
-	c, err := s.current()
-	for err == nil {
-		var ids, missing []int64
-		if ids, err = needed(c); err != nil {
-			break
-		}
-		files := segment.NewFiles(s.fs, s.dir)
-		if missing, err = hold(files, ids); err == nil && len(missing) == 0 {
-			return c, files, nil
-		}
-		var latest *catalog
-		if err == nil {
-			latest, err = s.current()
-		}
-		if err == nil && latest.uses(missing) {
-			return c, files, nil
-		}
-		c, err = latest, errors.Join(err, files.Close())
-	}
-	return nil, nil, err
-}
-
-func hold(files *segment.Files, ids []int64) (missing []int64, err error) {
-	for _, id := range ids {
-		if err := files.Hold(id); errors.Is(err, ErrDamaged) {
-			missing = append(missing, id)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return missing, nil
-}
-
-func (c *catalog) uses(files []int64) bool {
-	for _, id := range files {
-		if _, used := c.fileSizes[id]; !used {
-			return false
-		}
-	}
-	return true
 }
 
 // Commit returns the commit that the snapshot shows. Its ID is 0 before the first load.

@@ -135,8 +135,7 @@ func (s *stagedRows) checkNulls() error {
 	table := s.layout.table
 	var required []int
 	for i := range table.Columns {
-		inKey := slices.ContainsFunc(table.PrimaryKey, func(part schema.KeyPart) bool { return part.Column == i })
-		if inKey || table.Columns[i].NotNull {
+		if refusesNull(table, i) {
 			required = append(required, i)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/engine/internal/wal"
 	"github.com/pbxtload/pbxtload/internal/vfs"
 )
 
@@ -77,7 +78,7 @@ func (s *Store) makeFolder(dir string) error {
 }
 
 // recover reads the manifest, or writes the first one, and removes what a dead
-// writer left. It reads no data.
+// writer left. It reads no data but what logged transactions touch.
 func (s *Store) recover() error {
 	if err := s.signLock(); err != nil {
 		return err
@@ -101,11 +102,15 @@ func (s *Store) recover() error {
 	for _, name := range names {
 		if id, ok := segment.ParseFileName(name); ok {
 			next = max(next, id+1)
+		} else if id, ok := wal.ParseFileName(name); ok {
+			next = max(next, id+1)
 		}
 	}
 	s.catalog = c
 	s.nextFile.Store(next)
-	s.sweep()
+	if s.sweep(); c.firstLog != 0 {
+		return s.recoverLogs()
+	}
 	return nil
 }
 
@@ -151,7 +156,9 @@ func (s *Store) sweep() {
 		id, numbered := segment.ParseFileName(strings.TrimSuffix(name, tempSuffix))
 		_, committed := s.catalog.fileSizes[id]
 		_, resumable := staged.fileSizes[id]
-		if numbered && !committed && !resumable || name == manifestName+tempSuffix {
+		log, isLog := wal.ParseFileName(name)
+		flushed := isLog && (s.catalog.firstLog == 0 || log < s.catalog.firstLog)
+		if numbered && !committed && !resumable || flushed || name == manifestName+tempSuffix {
 			_ = s.fs.Remove(s.path(name))
 		}
 	}

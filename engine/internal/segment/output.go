@@ -15,9 +15,8 @@ const sharedBytes = 1 << 20
 
 // Output is the files that one operation writes.
 type Output struct {
-	fs     vfs.FS
-	dir    string
-	nextID func() int64
+	create    func() (id int64, file vfs.File, err error)
+	syncNames func() error
 
 	mu       sync.Mutex
 	writers  []*writer
@@ -32,14 +31,18 @@ type Output struct {
 
 // NewOutput creates files as they are needed, numbered by nextID.
 func NewOutput(fs vfs.FS, dir string, nextID func() int64) *Output {
-	return &Output{fs: fs, dir: dir, nextID: nextID}
+	create := func() (int64, vfs.File, error) {
+		id := nextID()
+		file, err := fs.Create(filepath.Join(dir, FileName(id)))
+		return id, file, err
+	}
+	return &Output{create: create, syncNames: func() error { return fs.SyncDir(dir) }}
 }
 
 // writerIn returns the writer in *slot, which it creates if need be.
 func (o *Output) writerIn(slot **writer) (*writer, error) {
 	if *slot == nil {
-		id := o.nextID()
-		file, err := o.fs.Create(filepath.Join(o.dir, FileName(id)))
+		id, file, err := o.create()
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +68,7 @@ func (o *Output) Sync() (map[int64]int64, error) {
 		}
 	}
 	if newNames && o.syncErr == nil {
-		o.syncErr = o.fs.SyncDir(o.dir)
+		o.syncErr = o.syncNames()
 	}
 	return sizes, o.syncErr
 }

@@ -186,7 +186,8 @@ func (r *Reader) visible(layers int) *schema.Batch {
 	}
 	r.picked = r.picked[:0]
 	if layers > 1 {
-		r.pickNewest()
+		r.sortedKeys.Reset(r.keyTypes)
+		r.picked = PickLast(r.picked, &r.sorter, r.tree.Shape.Key, View(&r.keys, &r.rows, r.keyPositions), &r.sortedKeys)
 	} else {
 		for row := range r.rows.Len() {
 			r.picked = append(r.picked, uint32(row))
@@ -200,20 +201,18 @@ func (r *Reader) visible(layers int) *schema.Batch {
 	return &r.merged
 }
 
-// pickNewest relies on a stable sort: of equal keys, the newest comes last.
-func (r *Reader) pickNewest() {
-	key, keys := r.tree.Shape.Key, View(&r.keys, &r.rows, r.keyPositions)
-	order := r.sorter.Order(key, keys)
-	r.picked = append(r.picked, order...)
-	r.sortedKeys.Reset(r.keyTypes)
-	r.sortedKeys.AppendPicked(keys, r.picked)
+// PickLast appends to picked the last row of each key, in key order. Scratch is an empty
+// batch like keys.
+func PickLast(picked []uint32, sorter *sorting.Sorter, key *sorting.Key, keys, scratch *schema.Batch) []uint32 {
+	picked = append(picked, sorter.Order(key, keys)...)
+	scratch.AppendPicked(keys, picked)
 	kept := 0
-	for i, step := range r.sorter.Steps(key, &r.sortedKeys) {
-		if step == 0 {
+	for i, step := range sorter.Steps(key, scratch) {
+		if step == 0 { // the sort is stable, so this row came after the one before it
 			kept--
 		}
-		r.picked[kept] = r.picked[i]
+		picked[kept] = picked[i]
 		kept++
 	}
-	r.picked = r.picked[:kept]
+	return picked[:kept]
 }

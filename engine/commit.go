@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pbxtload/pbxtload/engine/internal/wal"
+)
+
+// commit logs a transaction and returns once it is durable and visible.
+func (db *DB) commit(tx *Tx) error {
+	log, group, seq, err := db.enqueue(tx)
+	if err != nil {
+		return err
+	}
+	if err := log.Wait(group); err != nil {
+		return db.fail(fmt.Errorf("the commit may or may not be durable: %w", err))
+	}
+	db.reveal(seq)
+	return nil
+}
+
+// enqueue gives a transaction its place in the log and the memtable. Nobody sees it there
+// before reveal, and its locks keep writers from building on it.
+func (db *DB) enqueue(tx *Tx) (log *wal.Writer, group *wal.Group, seq int64, err error) {
+	db.committing.Lock()
+	defer db.committing.Unlock()
+	current, err := db.usable()
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	for _, w := range tx.writers {
+		if current.tables[w.live.name] != w.live {
+			return nil, nil, 0, errRedefined(w.live.name)
+		}
+	}
+	if db.active.size >= db.memtableLimit() {
+		if err := db.rotate(); err != nil {
+			return nil, nil, 0, err
+		}
+	}
+	db.sequence++
+	db.active.add(tx, db.sequence)
+	db.lastGroup = db.log.Append(tx.record)
+	return db.log, db.lastGroup, db.sequence, nil
+}
+
+func (m *memtable) add(tx *Tx, seq int64) {
+	var shared *overlay
+	for i, w := range tx.writes {
+		if i == 0 || w.to != tx.writes[i-1].to {
+			if shared = m.overlay(w.to.live); shared == nil {
+				shared = newOverlay(len(w.to.own.indexes))
+				m.tables.Store(w.to.live, shared)
+			}
+		}
+		// The record has moved as it grew, and only its last home should stay alive.
+		w.version.seq, w.version.data = seq, tx.record[w.end-len(w.version.data):w.end]
+		shared.put(w.version, w.added)
+	}
+	m.records, m.size = append(m.records, tx.record), m.size+tx.size
+	m.last.Store(seq)
+}
+
+// reveal makes all commits up to a durable one visible.
+func (db *DB) reveal(seq int64) {
+	for seen := db.visible.Load(); seen < seq && !db.visible.CompareAndSwap(seen, seq); {
+		seen = db.visible.Load()
+	}
+}
+
+// usable returns the current view, unless the DB is closed or has failed.
+func (db *DB) usable() (*view, error) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.view == nil {
+		return nil, errClosed
+	}
+	return db.view, db.failed
+}
+
+// fail stops all later commits if err is not nil, and returns it. What was acknowledged
+// is in the logs, for the next writer to recover.
+func (db *DB) fail(err error) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if err != nil && db.failed == nil {
+		db.failed = fmt.Errorf("the store must be opened again after a failed write: %w", err)
+	}
+	return err
+}
+
+func (s *Store) newLog() (*wal.Writer, int64, error) {
+	id := s.newFileID()
+	file, err := s.fs.Create(s.path(wal.FileName(id)))
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := s.fs.SyncDir(s.dir); err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return wal.NewWriter(id, file), id, nil
+}
+
+// rotate hands the active memtable to the flusher, and starts another with a new log.
+// The caller holds committing.
+func (db *DB) rotate() error {
+	if err := db.log.Wait(db.lastGroup); err != nil {
+		return db.fail(err)
+	}
+	db.reveal(db.sequence)
+	log, id, err := db.store.newLog()
+	if err != nil {
+		return db.fail(err)
+	}
+	full, err := db.active, db.log.Close()
+	full.nextLog, db.log, db.active = id, log, new(memtable)
+	db.mu.Lock()
+	db.view = &view{db.view.files, db.view.tables, slices.Concat([]*memtable{db.active}, db.view.memtables)}
+	db.mu.Unlock()
+	db.unflushed.Add(1)
+	db.full <- full
+	return db.fail(err)
+}
+
+// drain returns once all commits are in runs. The caller holds committing.
+func (db *DB) drain() error {
+	_, err := db.usable()
+	if err == nil && !db.isReadOnly() && len(db.active.records) > 0 {
+		err = db.rotate()
+	}
+	db.unflushed.Wait()
+	if err == nil {
+		_, err = db.usable()
+	}
+	return err
+}
+
+func (db *DB) flushFull() {
+	for m := range db.full {
+		if _, err := db.usable(); err == nil {
+			_ = db.fail(db.flush(m)) // the next commit reports it
+		}
+		db.unflushed.Done()
+	}
+}
+
+func (db *DB) flush(m *memtable) error {
+	err := db.store.change(func(op *operation) error {
+		op.next.firstLog = m.nextLog
+		return op.applyRecords(context.Background(), m.records)
+	})
+	if err == nil {
+		err = db.refresh(m, false)
+	}
+	if err == nil {
+		err = db.store.mergeAsNeeded()
+	}
+	if err == nil {
+		err = db.refresh(nil, false)
+	}
+	return err
+}
+
+// flushWhenIdle keeps scans on their fast path, and spares other processes the log.
+func (db *DB) flushWhenIdle() {
+	ticker := time.NewTicker(idleFlush)
+	defer ticker.Stop()
+	for seen := int64(0); ; {
+		select {
+		case <-db.stopIdle:
+			return
+		case <-ticker.C:
+		}
+		db.committing.Lock()
+		if _, err := db.usable(); err == nil && seen == db.sequence && len(db.active.records) > 0 {
+			_ = db.rotate() // the next commit reports it
+		}
+		seen = db.sequence
+		db.committing.Unlock()
+	}
+}

@@ -1,0 +1,259 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"hash/crc32"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pbxtload/pbxtload/engine/internal/locks"
+	"github.com/pbxtload/pbxtload/engine/internal/wal"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	// maxMemtableBytes bounds each log, and so the work of recovery.
+	maxMemtableBytes = 32 << 20
+	// idleFlush is how long commits must pause before they are flushed anyway.
+	idleFlush = time.Second
+	// logRefresh is how stale a read-only DB may be about another process's transactions.
+	logRefresh = 250 * time.Millisecond
+)
+
+// DB is a store open for transactions. It is safe for concurrent use.
+type DB struct {
+	store *Store
+	locks locks.Table
+	// visible is the sequence number of the latest durable commit.
+	visible atomic.Int64
+
+	// committing puts commits in order, and is held to keep them out.
+	committing sync.Mutex
+	log        *wal.Writer
+	lastGroup  *wal.Group
+	active     *memtable
+	sequence   int64
+
+	// full takes memtables to the flusher. Waiting to send is the back-pressure.
+	full      chan *memtable
+	unflushed sync.WaitGroup
+	stopIdle  chan struct{}
+	workers   sync.WaitGroup
+
+	mu   sync.Mutex
+	view *view // nil once closed
+	// retired are flushed memtables, kept to find conflicts with older transactions.
+	// Those that began before horizon can no longer be checked.
+	retired []*memtable
+	horizon int64
+	failed  error
+
+	// refreshing guards what a read-only DB knows of its view.
+	refreshing sync.Mutex
+	stamp      []byte
+	expires    time.Time
+}
+
+// view is the runs of a commit and the memtables above them, newest first.
+type view struct {
+	files     *sharedSnapshot
+	tables    map[schema.Name]*liveTable
+	memtables []*memtable
+}
+
+type sharedSnapshot struct {
+	*Snapshot
+	users atomic.Int64
+}
+
+func share(snapshot *Snapshot) *sharedSnapshot {
+	shared := &sharedSnapshot{Snapshot: snapshot}
+	shared.users.Store(1)
+	return shared
+}
+
+func (s *sharedSnapshot) release() {
+	if s.users.Add(-1) == 0 {
+		_ = s.Close() // its files were only read
+	}
+}
+
+// OpenDB opens a store for transactions, as OpenWriter opens it for loads.
+func OpenDB(dir string, o Options) (*DB, error) {
+	store, err := OpenWriter(dir, o)
+	if err != nil {
+		return nil, err
+	}
+	store.newStore = false
+	db := &DB{store: store, active: new(memtable), full: make(chan *memtable, 1), stopIdle: make(chan struct{})}
+	db.view = &view{memtables: []*memtable{db.active}}
+	err = store.change(func(op *operation) (err error) {
+		db.log, op.next.firstLog, err = store.newLog()
+		return err
+	})
+	if err == nil {
+		err = db.refresh(nil, true)
+	}
+	if err != nil {
+		if db.log != nil {
+			err = errors.Join(err, db.log.Close())
+		}
+		return nil, errors.Join(err, store.Close())
+	}
+	db.workers.Go(db.flushFull)
+	db.workers.Go(db.flushWhenIdle)
+	return db, nil
+}
+
+// OpenReadOnlyDB opens a store for transactions that only read. It holds no lock, and each
+// transaction sees all loads that were published before it began.
+func OpenReadOnlyDB(dir string, o Options) (*DB, error) {
+	store, err := Open(dir, o)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{store: store, view: &view{}}
+	if err := db.follow(); err != nil {
+		return nil, err
+	}
+	return db, nil
+}
+
+func (db *DB) isReadOnly() bool { return db.full == nil }
+
+// follow renews a read-only DB's view if the store has changed.
+func (db *DB) follow() error {
+	stamp, err := db.store.manifestStamp()
+	if err != nil {
+		return err
+	}
+	db.refreshing.Lock()
+	defer db.refreshing.Unlock()
+	if bytes.Equal(stamp, db.stamp) && (db.expires.IsZero() || time.Now().Before(db.expires)) {
+		return nil
+	}
+	c, err := db.store.current()
+	if err == nil {
+		err = db.refresh(nil, true)
+	}
+	if err != nil {
+		return err
+	}
+	if db.stamp, db.expires = stamp, (time.Time{}); c.firstLog != 0 {
+		db.expires = time.Now().Add(logRefresh)
+	}
+	return nil
+}
+
+// manifestStamp returns bytes that differ for any two manifests of a store: the start,
+// which has the revision, and the checksum.
+func (s *Store) manifestStamp() ([]byte, error) {
+	const startBytes = 48
+	file, err := s.fs.Open(s.path(manifestName))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return nil, err
+	}
+	stamp := make([]byte, startBytes+crc32.Size)
+	if _, err = file.ReadAt(stamp[:startBytes], 0); err == nil {
+		_, err = file.ReadAt(stamp[startBytes:], size-crc32.Size)
+	}
+	return stamp, err
+}
+
+// refresh moves the view to the store's latest commit, which holds the flushed memtable
+// if that is not nil. Redefined says that the commit may have changed tables by itself.
+func (db *DB) refresh(flushed *memtable, redefined bool) error {
+	snapshot, err := db.store.Snapshot()
+	if err != nil {
+		return err
+	}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	old := db.view
+	if old == nil {
+		return errors.Join(errClosed, snapshot.Close())
+	}
+	next := &view{files: share(snapshot), tables: old.tables, memtables: old.memtables}
+	if redefined {
+		next.tables = map[schema.Name]*liveTable{}
+		for _, state := range snapshot.version.tables {
+			name := state.Schema.Name
+			if next.tables[name] = old.tables[name]; old.files == nil || old.files.version.table(name) != state {
+				next.tables[name] = newLiveTable(state)
+			}
+		}
+	}
+	if flushed != nil {
+		next.memtables = old.memtables[:len(old.memtables)-1]
+		db.retire(flushed)
+	}
+	if db.view = next; old.files != nil {
+		old.files.release()
+	}
+	return nil
+}
+
+func (db *DB) retire(flushed *memtable) {
+	db.retired = append(db.retired, flushed)
+	size := int64(0)
+	for _, m := range db.retired {
+		size += m.size
+	}
+	for len(db.retired) > 1 && size > 2*db.memtableLimit() {
+		size, db.horizon = size-db.retired[0].size, db.retired[0].last.Load()
+		db.retired = append([]*memtable(nil), db.retired[1:]...)
+	}
+}
+
+func (db *DB) memtableLimit() int64 { return min(db.store.memory/16, maxMemtableBytes) }
+
+// Alter calls change with the store, for what transactions cannot do: Define, AddIndex,
+// a bulk load and so on. Commits wait meanwhile. A transaction that has written to a table
+// which change alters gets ErrConflict. Change must not close the store or keep it.
+func (db *DB) Alter(change func(*Store) error) error {
+	if db.isReadOnly() {
+		return errReadOnly
+	}
+	db.committing.Lock()
+	defer db.committing.Unlock()
+	if err := db.drain(); err != nil {
+		return err
+	}
+	return errors.Join(change(db.store), db.fail(db.refresh(nil, true)))
+}
+
+// Close flushes all commits, so that no log is left, and releases the store. Open
+// transactions can still read, but not commit.
+func (db *DB) Close() error {
+	db.committing.Lock()
+	err := db.drain()
+	db.mu.Lock()
+	old := db.view
+	db.view = nil
+	db.mu.Unlock()
+	db.committing.Unlock()
+	if old == nil {
+		return nil
+	}
+	old.files.release()
+	if db.isReadOnly() {
+		return nil
+	}
+	close(db.stopIdle)
+	close(db.full)
+	db.workers.Wait()
+	if err = errors.Join(err, db.log.Close()); err == nil {
+		err = db.store.change(func(op *operation) error {
+			op.next.firstLog = 0
+			return nil
+		})
+	}
+	return errors.Join(err, db.store.Close())
+}

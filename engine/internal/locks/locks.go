@@ -1,0 +1,106 @@
+// Package locks gives transactions exclusive locks on keys, and finds deadlocks.
+package locks
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+// ErrDeadlock says that waiting would close a circle of owners waiting for each other.
+var ErrDeadlock = errors.New("deadlock")
+
+// Key is what is locked: a value of one index of one table.
+type Key struct {
+	Table any
+	Index int
+	Value string
+}
+
+// Owner holds locks. The zero value is ready, and is used by one goroutine.
+type Owner struct {
+	held []Key
+	// wants is set while the owner waits.
+	wants   *Key
+	granted chan struct{}
+}
+
+// Table is a set of locks. The zero value is ready.
+type Table struct {
+	mu      sync.Mutex
+	holders map[Key]*Owner
+	// queues has the waiting owners, first come first, of the few keys that have any.
+	queues map[Key][]*Owner
+}
+
+// Lock takes a lock, waiting for its holder if there is one.
+func (t *Table) Lock(ctx context.Context, o *Owner, key Key) error {
+	if wait, err := t.request(o, key); !wait {
+		return err
+	}
+	select {
+	case <-o.granted:
+		return nil
+	case <-ctx.Done():
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if o.wants != nil {
+		o.wants = nil
+		t.setQueue(key, slices.DeleteFunc(t.queues[key], func(waiter *Owner) bool { return waiter == o }))
+	}
+	return ctx.Err()
+}
+
+func (t *Table) request(o *Owner, key Key) (wait bool, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.holders == nil {
+		t.holders, t.queues = map[Key]*Owner{}, map[Key][]*Owner{}
+	}
+	holder := t.holders[key]
+	if holder == nil {
+		t.holders[key], o.held = o, append(o.held, key)
+	}
+	if holder == nil || holder == o {
+		return false, nil
+	}
+	// An owner waits for one other at most, so a deadlock is a plain chain back to o.
+	for holder.wants != nil {
+		if holder = t.holders[*holder.wants]; holder == o {
+			return false, ErrDeadlock
+		}
+	}
+	wanted := key
+	o.wants, o.granted = &wanted, make(chan struct{})
+	t.queues[key] = append(t.queues[key], o)
+	return true, nil
+}
+
+func (t *Table) setQueue(key Key, queue []*Owner) {
+	if t.queues[key] = queue; len(queue) == 0 {
+		delete(t.queues, key)
+	}
+}
+
+// Release gives up all of an owner's locks.
+func (t *Table) Release(o *Owner) {
+	if len(o.held) == 0 {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, key := range o.held {
+		queue := t.queues[key]
+		if queue == nil {
+			delete(t.holders, key)
+			continue
+		}
+		next := queue[0]
+		t.setQueue(key, queue[1:])
+		t.holders[key], next.held, next.wants = next, append(next.held, key), nil
+		close(next.granted)
+	}
+	o.held = nil
+}

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/engine/internal/wal"
+	"github.com/pbxtload/pbxtload/internal/vfs"
+)
+
+// readLogs returns the records of the transactions that a catalog does not hold yet.
+func (s *Store) readLogs(c *catalog) (records [][]byte, err error) {
+	names, err := s.fs.List(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	ids := []int64{c.firstLog}
+	for _, name := range names {
+		if id, ok := wal.ParseFileName(name); ok && id > c.firstLog {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	for i, id := range ids {
+		content, err := vfs.ReadFile(s.fs, s.path(wal.FileName(id)))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, &segment.Damage{File: wal.FileName(id), Reason: "the file is missing"}
+		} else if err != nil {
+			return nil, err
+		}
+		more, err := wal.Records(id, content, i+1 == len(ids))
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, more...)
+	}
+	return records, nil
+}
+
+// recoverLogs moves the transactions of a dead writer into the tables.
+func (s *Store) recoverLogs() error {
+	return s.change(func(op *operation) error {
+		records, err := s.readLogs(op.next)
+		if err != nil {
+			return err
+		}
+		op.next.firstLog = 0
+		return op.applyRecords(context.Background(), records)
+	})
+}
+
+// withLogs returns the catalog that a flush would make of c. Its new runs are in memory,
+// among the given files, which must hold those of c's head.
+func (s *Store) withLogs(c *catalog, files *segment.Files) (*catalog, error) {
+	records, err := s.readLogs(c)
+	if err != nil {
+		return nil, err
+	}
+	op := s.newOperation(c, files)
+	op.kept, op.scratch = files.InMemory(), files.InMemory()
+	return op.next, op.applyRecords(context.Background(), records)
+}

@@ -1,0 +1,236 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/locks"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+var (
+	errClosed   = failure(ErrInvalid, "the store is closed")
+	errReadOnly = failure(ErrReadOnly, "the store is open read-only")
+	errTxDone   = failure(ErrInvalid, "the transaction has ended")
+)
+
+func errRedefined(name schema.Name) error {
+	return failure(ErrConflict, "table %s was altered or loaded since the transaction began", name)
+}
+
+// Tx is a transaction under snapshot isolation: it reads the store as it was at Begin,
+// with its own writes on top. It locks each row that it writes, until it ends. One
+// goroutine at a time may use it, and must end it with Commit or Rollback.
+type Tx struct {
+	db   *DB
+	view *view // nil once ended
+	seq  int64
+
+	owner   locks.Owner
+	writers []*tableWriter
+	writes  []write
+	// record is what the commit will log, and size about the memory of all writes.
+	record []byte
+	size   int64
+	// clock numbers the writes, and never goes back.
+	clock int64
+}
+
+// write is one step of a transaction, and what it takes to undo or commit it.
+type write struct {
+	to      *tableWriter
+	version *rowVersion
+	added   int64
+	// end is the length of the record with it, and size that of the transaction.
+	end  int
+	size int64
+}
+
+// Begin starts a transaction. It never waits for another.
+func (db *DB) Begin() (*Tx, error) {
+	if db.isReadOnly() {
+		if err := db.follow(); err != nil {
+			return nil, err
+		}
+	}
+	v, seq, err := db.acquire()
+	if err != nil {
+		return nil, err
+	}
+	return &Tx{db: db, view: v, seq: seq}, nil
+}
+
+// acquire returns the current view, whose files the caller must release, and the latest
+// commit in it.
+func (db *DB) acquire() (*view, int64, error) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.view == nil {
+		return nil, 0, errClosed
+	}
+	db.view.files.users.Add(1)
+	return db.view, db.visible.Load(), nil
+}
+
+// Commit makes the writes durable and visible, all at once, and ends the transaction.
+// Commits that wait at the same time share one sync.
+func (tx *Tx) Commit() error {
+	if tx.view == nil {
+		return errTxDone
+	}
+	defer tx.Rollback()
+	if len(tx.writes) == 0 {
+		return nil
+	}
+	return tx.db.commit(tx)
+}
+
+// Rollback ends the transaction and drops its writes, none of which has touched the
+// disk. It does nothing after Commit, so it can be deferred.
+func (tx *Tx) Rollback() {
+	if tx.view != nil {
+		tx.db.locks.Release(&tx.owner)
+		tx.view.files.release()
+		tx.view, tx.writers, tx.writes = nil, nil, nil
+	}
+}
+
+// Savepoint marks the writes so far.
+type Savepoint struct{ writes int }
+
+// Savepoint returns a mark for RollbackTo.
+func (tx *Tx) Savepoint() Savepoint { return Savepoint{len(tx.writes)} }
+
+// RollbackTo drops the writes since a savepoint. Their locks stay.
+func (tx *Tx) RollbackTo(s Savepoint) {
+	if s.writes >= len(tx.writes) {
+		return
+	}
+	for _, w := range slices.Backward(tx.writes[s.writes:]) {
+		w.to.own.undo(w.version)
+		w.to.window = nil
+	}
+	var last write
+	if tx.writes = tx.writes[:s.writes]; s.writes > 0 {
+		last = tx.writes[s.writes-1]
+	}
+	tx.record, tx.size = tx.record[:last.end], last.size
+}
+
+// Tables returns the definition of every table, by database and name.
+func (tx *Tx) Tables() []*schema.Table {
+	var tables []*schema.Table
+	if tx.view != nil {
+		for _, table := range tx.view.files.tables {
+			tables = append(tables, table.Schema())
+		}
+	}
+	return tables
+}
+
+// Objects is as Snapshot.Objects.
+func (tx *Tx) Objects() []schema.Object {
+	if tx.view == nil {
+		return nil
+	}
+	return tx.view.files.Objects()
+}
+
+// TxTable is a table as one transaction sees it.
+type TxTable struct {
+	tx     *Tx
+	live   *liveTable
+	stored *Table
+}
+
+// Table returns a table. The error matches ErrNotFound if there is none of that name.
+func (tx *Tx) Table(name schema.Name) (*TxTable, error) {
+	if tx.view == nil {
+		return nil, errTxDone
+	}
+	stored := tx.view.files.Table(name)
+	if stored == nil {
+		return nil, failure(ErrNotFound, "there is no table %s", name)
+	}
+	if err := stored.open(); err != nil {
+		return nil, err
+	}
+	return &TxTable{tx: tx, live: tx.view.tables[name], stored: stored}, nil
+}
+
+// Schema returns the definition, which must not be changed.
+func (t *TxTable) Schema() *schema.Table { return t.stored.Schema() }
+
+// Indexes is as Table.Indexes, but for Entries, which leaves out recent writes.
+func (t *TxTable) Indexes() []IndexInfo { return t.stored.Indexes() }
+
+// Count returns the number of rows, without reading them.
+func (t *TxTable) Count() (int64, error) {
+	r, err := t.reading()
+	count := t.stored.Count()
+	for _, layer := range r.layers {
+		count += layer.addedBy(layer.seq)
+	}
+	return count, err
+}
+
+// Get is as Table.Get.
+func (t *TxTable) Get(into *schema.Batch, key ...any) (found bool, err error) {
+	r, err := t.reading()
+	if err != nil {
+		return false, err
+	}
+	return t.stored.get(into, key, r.version)
+}
+
+// Range is as Table.Range. It does not see writes that are made while it runs.
+func (t *TxTable) Range(in Range, yield func(*schema.Batch) error) error {
+	r, err := t.reading()
+	if err != nil {
+		return err
+	}
+	plan, ids, err := t.stored.planRange(&in)
+	if err != nil {
+		return err
+	}
+	return r.run(plan, ids, yield)
+}
+
+// Scan is as Table.Scan, and valid until the transaction writes or ends. Rows that were
+// written in the last second or so make it one part.
+func (t *TxTable) Scan(columns ...int) (schema.Rows, error) {
+	r, err := t.reading()
+	if err != nil {
+		return nil, err
+	} else if len(r.layers) == 0 {
+		return t.stored.Scan(columns...)
+	}
+	ids, err := t.stored.idsOf(columns)
+	if err != nil {
+		return nil, err
+	}
+	read := func(_ *struct{}, _ int, yield func(*schema.Batch) error) error { return r.run(rangePlan{}, ids, yield) }
+	return &derived[struct{}]{parts: 1, types: t.stored.layout.rows.TypesOf(ids), read: read}, nil
+}
+
+func (t *TxTable) reading() (reading, error) {
+	if t.tx.view == nil {
+		return reading{}, errTxDone
+	}
+	return t.tx.readingOf(t.live, t.stored, t.tx.view, t.tx.seq), nil
+}
+
+// readingOf lays the transaction's writes over a view as of a commit.
+func (tx *Tx) readingOf(live *liveTable, stored *Table, v *view, seq int64) reading {
+	r := reading{stored: stored}
+	for _, w := range tx.writers {
+		if w.live == live {
+			r.layers = append(r.layers, overlayAt{w.own, tx.clock})
+		}
+	}
+	for _, m := range v.memtables {
+		if o := m.overlay(live); o != nil {
+			r.layers = append(r.layers, overlayAt{o, seq})
+		}
+	}
+	return r
+}

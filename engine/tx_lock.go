@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/locks"
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// lock takes a value of the primary key (index -1) or of an index. Then it calls look with
+// the table as it is now, not as in the snapshot: nobody else can change that value any more.
+func (w *tableWriter) lock(ctx context.Context, index int, value []byte, look func(reading) error) error {
+	tx := w.tx
+	err := tx.db.locks.Lock(ctx, &tx.owner, locks.Key{Table: w.live, Index: index, Value: string(value)})
+	if errors.Is(err, locks.ErrDeadlock) {
+		return failure(ErrDeadlock, "deadlock on a row of table %s: the transaction was rolled back", w.live.name)
+	} else if err != nil {
+		return err
+	}
+	now, seq, err := tx.db.acquire()
+	if err != nil {
+		return err
+	}
+	defer now.files.release()
+	stored := w.stored
+	if now != tx.view {
+		if now.tables[w.live.name] != w.live {
+			return errRedefined(w.live.name)
+		}
+		stored = now.files.Table(w.live.name)
+		if err := stored.open(); err != nil {
+			return err
+		}
+	}
+	return look(tx.readingOf(w.live, stored, now, seq))
+}
+
+// lockRow reports whether a row exists now, and whether a commit since the snapshot wrote it.
+func (w *tableWriter) lockRow(ctx context.Context, key []byte) (exists, changed bool, err error) {
+	err = w.lock(ctx, -1, key, func(now reading) (err error) {
+		if exists, err = now.exists(key); err == nil {
+			changed, err = w.tx.db.writtenSince(w.tx.seq, w.live, key)
+		}
+		return err
+	})
+	return exists, changed, err
+}
+
+func (db *DB) writtenSince(seq int64, table *liveTable, key []byte) (bool, error) {
+	db.mu.Lock()
+	now, retired, horizon := db.view, db.retired, db.horizon
+	db.mu.Unlock()
+	if now == nil {
+		return false, errClosed
+	} else if seq < horizon {
+		return false, failure(ErrConflict, "too much was written since the transaction began to tell whether it conflicts")
+	}
+	wrote := func(m *memtable) bool {
+		if m.last.Load() <= seq {
+			return false
+		}
+		o := m.overlay(table)
+		if o == nil {
+			return false
+		}
+		v := o.rows.Get(key)
+		return v != nil && v.seq > seq
+	}
+	return slices.ContainsFunc(now.memtables, wrote) || slices.ContainsFunc(retired, wrote), nil
+}
+
+// lockUnique reports whether a row other than the given one has a value of a unique index.
+func (w *tableWriter) lockUnique(ctx context.Context, index int, value, rowKey []byte) (taken bool, err error) {
+	err = w.lock(ctx, index, value, func(now reading) error {
+		l := now.stored.layout
+		plan := rangePlan{index: l.indexes[index], entries: span{lo: value, hi: tree.Successor(value)}}
+		return now.run(plan, l.rows.KeyIDs, func(keys *schema.Batch) error {
+			for row := range keys.Len() {
+				taken = taken || !bytes.Equal(l.rows.Key.Append(nil, keys, row), rowKey)
+			}
+			return nil
+		})
+	})
+	return taken, err
+}
+
+// rowWindow is a stretch of a keyless table, by the values of its rows. A statement
+// changes rows in the order of its scan, so moving the window on finds each in turn.
+type rowWindow struct {
+	ids map[string][]int64
+	// next is the key after the stretch.
+	next []byte
+}
+
+// findRowID returns the id of a row with the given values.
+func (w *tableWriter) findRowID(columns []schema.Vector, row int) (int64, error) {
+	values := string(encodeRow(nil, columns, row))
+	fromStart := w.window == nil
+	if fromStart {
+		w.window = &rowWindow{}
+	}
+	for len(w.window.ids[values]) == 0 {
+		if moved, err := w.moveWindow(); err != nil {
+			return 0, err
+		} else if !moved && fromStart {
+			return 0, failure(ErrNotFound, "table %s has no row with those values", w.live.name)
+		} else if !moved {
+			w.window, fromStart = &rowWindow{}, true
+		}
+	}
+	ids := w.window.ids[values]
+	w.window.ids[values] = ids[1:]
+	return ids[0], nil
+}
+
+func (w *tableWriter) moveWindow() (moved bool, err error) {
+	r, err := w.reading()
+	if err != nil {
+		return false, err
+	}
+	shape, from := w.layout.rows, span{lo: w.window.next}
+	err = r.run(rangePlan{exact: from, entries: from}, shape.IDs, func(batch *schema.Batch) error {
+		width := len(batch.Columns) - 1
+		next := shape.Key.Append(nil, &schema.Batch{Columns: batch.Columns[width:]}, batch.Len()-1)
+		w.window = &rowWindow{ids: make(map[string][]int64, batch.Len()), next: tree.Successor(next)}
+		for row, id := range batch.Columns[width].Ints {
+			w.scratch = encodeRow(w.scratch[:0], batch.Columns[:width], row)
+			w.window.ids[string(w.scratch)] = append(w.window.ids[string(w.scratch)], id)
+		}
+		return errStopped
+	})
+	if errors.Is(err, errStopped) {
+		return true, nil
+	}
+	return false, err
+}

@@ -1,0 +1,308 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// writeOverhead is about the bytes of a row version, or an index entry, beside its values.
+const writeOverhead = 160
+
+// Insert adds rows, which have all the table's columns; Row makes one from Go values. A
+// NULL in an auto-increment column is replaced, in rows itself, by the next number.
+//
+// Like Update and Delete, it waits for transactions that have written the same keys, until
+// ctx ends. An error leaves no row of the call written. ErrConflict and ErrDeadlock also
+// roll the transaction back; others, such as a *DuplicateError, leave it usable.
+func (t *TxTable) Insert(ctx context.Context, rows *schema.Batch) error {
+	return t.write(func(w *tableWriter) error {
+		if err := w.prepare(rows); err != nil {
+			return err
+		}
+		if w.layout.primary == nil {
+			ids, first := make([]int64, rows.Len()), w.live.nextRowID.Add(int64(rows.Len()))-int64(rows.Len())
+			for row := range ids {
+				ids[row] = first + int64(row)
+			}
+			rows = withRowIDs(rows, ids)
+		}
+		images := w.imagesOf(rows)
+		for row := range rows.Len() {
+			if err := w.insert(ctx, images, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, rows)
+}
+
+// Update replaces each row of old by the row of rows at the same position. A row is found
+// by its primary key, which may change, or by all its values if the table has none. The
+// error matches ErrNotFound if one is not there.
+func (t *TxTable) Update(ctx context.Context, old, rows *schema.Batch) error {
+	return t.write(func(w *tableWriter) error {
+		if err := w.prepare(rows); err != nil {
+			return err
+		}
+		return w.eachOld(ctx, old, rows)
+	}, old, rows)
+}
+
+// Delete removes rows, which are found as in Update.
+func (t *TxTable) Delete(ctx context.Context, rows *schema.Batch) error {
+	return t.write(func(w *tableWriter) error { return w.eachOld(ctx, rows, nil) }, rows)
+}
+
+// NextAutoIncrement returns the number that the next row would get. Numbers are handed
+// out outside transactions, so a rollback leaves a gap.
+func (t *TxTable) NextAutoIncrement() uint64 { return t.live.autoIncrement.Load() }
+
+// TakeAutoIncrement returns that number, and keeps it from being given again.
+func (t *TxTable) TakeAutoIncrement() uint64 {
+	for {
+		if n := t.live.autoIncrement.Load(); n == math.MaxUint64 || t.live.autoIncrement.CompareAndSwap(n, n+1) {
+			return n
+		}
+	}
+}
+
+// RaiseAutoIncrement makes the next number at least the given one.
+func (t *TxTable) RaiseAutoIncrement(next uint64) {
+	for n := t.live.autoIncrement.Load(); n < next && !t.live.autoIncrement.CompareAndSwap(n, next); {
+		n = t.live.autoIncrement.Load()
+	}
+}
+
+func (t *TxTable) write(do func(*tableWriter) error, batches ...*schema.Batch) error {
+	tx := t.tx
+	if tx.view == nil {
+		return errTxDone
+	} else if tx.db.isReadOnly() {
+		return errReadOnly
+	}
+	types := t.stored.layout.rows.Types[:len(t.Schema().Columns)]
+	for _, batch := range batches {
+		if !hasShape(batch, types, batches[0].Len()) {
+			return failure(ErrInvalid, "the rows do not have the columns of table %s", t.live.name)
+		}
+	}
+	before := tx.Savepoint()
+	err := do(t.writer())
+	if errors.Is(err, ErrConflict) {
+		tx.Rollback()
+	} else if err != nil {
+		tx.RollbackTo(before)
+	}
+	return err
+}
+
+// tableWriter is one transaction's writes to one table.
+type tableWriter struct {
+	*TxTable
+	layout *layout
+	own    *overlay
+	window *rowWindow
+	// scratch holds the keys of a row, or its values, while they are encoded.
+	scratch []byte
+}
+
+func (t *TxTable) writer() *tableWriter {
+	for _, w := range t.tx.writers {
+		if w.live == t.live {
+			return w
+		}
+	}
+	w := &tableWriter{TxTable: t, layout: t.stored.layout, own: newOverlay(len(t.stored.layout.indexes))}
+	t.tx.writers = append(t.tx.writers, w)
+	return w
+}
+
+// prepare numbers the rows that ask for it, and refuses NULLs that are not allowed.
+func (w *tableWriter) prepare(rows *schema.Batch) error {
+	table := w.Schema()
+	if w.live.autoColumn >= 0 {
+		v, column := &rows.Columns[w.live.autoColumn], &table.Columns[w.live.autoColumn]
+		for row, word := range v.Ints {
+			if !v.IsNull(row) {
+				w.RaiseAutoIncrement(numberAfter(&column.Type, word))
+				continue
+			}
+			number := w.TakeAutoIncrement()
+			if number > largest(&column.Type) {
+				return failure(ErrRefused, "column %q of table %s has no auto-increment number left", column.Name, table.Name)
+			}
+			v.Ints[row] = int64(number)
+			v.Nulls[row/64] &^= 1 << (row % 64)
+		}
+	}
+	for i := range table.Columns {
+		if rows.Columns[i].HasNulls() && refusesNull(table, i) {
+			return failure(ErrRefused, "column %q of table %s cannot be NULL", table.Columns[i].Name, table.Name)
+		}
+	}
+	return nil
+}
+
+func largest(integer *schema.Type) uint64 {
+	bits := [...]int{schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64}[integer.Kind]
+	if !integer.Unsigned {
+		bits--
+	}
+	return math.MaxUint64 >> (64 - bits)
+}
+
+func withRowIDs(rows *schema.Batch, ids []int64) *schema.Batch {
+	return &schema.Batch{Columns: append(slices.Clip(rows.Columns), schema.Vector{Ints: ids})}
+}
+
+// images is rows in the stored shape, with views of their key and of each index's parts.
+type images struct {
+	rows  *schema.Batch
+	keys  schema.Batch
+	parts []*schema.Batch
+}
+
+func (w *tableWriter) imagesOf(rows *schema.Batch) *images {
+	shape := w.layout.rows
+	m := &images{rows: rows}
+	tree.View(&m.keys, rows, tree.Positions(shape.IDs, shape.KeyIDs))
+	for _, index := range w.layout.indexes {
+		parts := tree.View(new(schema.Batch), rows, tree.Positions(shape.IDs, index.ids))
+		if slices.ContainsFunc(index.Parts, hasPrefix) {
+			parts = new(cutter).cut(index.keyLayout, parts)
+		}
+		m.parts = append(m.parts, parts)
+	}
+	return m
+}
+
+func (w *tableWriter) keyOf(m *images, row int) []byte {
+	w.scratch = w.layout.rows.Key.Append(w.scratch[:0], &m.keys, row)
+	return bytes.Clone(w.scratch)
+}
+
+func (w *tableWriter) insert(ctx context.Context, m *images, row int) error {
+	key := w.keyOf(m, row)
+	// Nobody else can come by a row id that we have just taken.
+	if primary := w.layout.primary; primary != nil {
+		exists, changed, err := w.lockRow(ctx, key)
+		switch {
+		case err != nil:
+			return err
+		case exists:
+			return &DuplicateError{Table: w.live.name, Index: PrimaryIndex, Key: primary.describe(w.Schema(), &m.keys, row)}
+		case changed:
+			return w.conflict(m, row)
+		}
+	}
+	return w.put(ctx, m, row, key, 1)
+}
+
+func (w *tableWriter) conflict(m *images, row int) error {
+	return failure(ErrConflict, "%s of table %s was changed by another transaction since this one began",
+		w.stored.describeKey(&m.keys, row), w.live.name)
+}
+
+// eachOld updates the old rows to rows, or deletes them if that is nil.
+func (w *tableWriter) eachOld(ctx context.Context, old, rows *schema.Batch) error {
+	if rows != nil && rows.Len() == 0 || old.Len() == 0 {
+		return nil
+	}
+	var ids []int64
+	if w.layout.primary == nil {
+		ids = make([]int64, old.Len())
+		if old = withRowIDs(old, ids); rows != nil {
+			rows = withRowIDs(rows, ids)
+		}
+	}
+	before, after := w.imagesOf(old), (*images)(nil)
+	if rows != nil {
+		after = w.imagesOf(rows)
+	}
+	for row := range old.Len() {
+		var err error
+		if ids != nil {
+			ids[row], err = w.findRowID(old.Columns[:len(old.Columns)-1], row)
+		}
+		if err == nil {
+			err = w.replace(ctx, before, after, row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *tableWriter) replace(ctx context.Context, before, after *images, row int) error {
+	key := w.keyOf(before, row)
+	exists, changed, err := w.lockRow(ctx, key)
+	switch {
+	case err != nil:
+		return err
+	case changed:
+		return w.conflict(before, row)
+	case !exists:
+		return failure(ErrNotFound, "table %s has no row %s", w.live.name, w.stored.describeKey(&before.keys, row))
+	case after != nil && bytes.Equal(key, w.keyOf(after, row)):
+		return w.put(ctx, after, row, key, 0)
+	}
+	w.scratch = w.scratch[:0]
+	for i, id := range w.layout.rows.IDs {
+		if slices.Contains(w.layout.rows.KeyIDs, id) {
+			w.scratch = encodeRow(w.scratch, before.rows.Columns[i:i+1], row)
+		} else {
+			w.scratch = append(w.scratch, 0)
+		}
+	}
+	if err := w.add(&rowVersion{key: key, deleted: true}, tagDelete, -1); err != nil || after == nil {
+		return err
+	}
+	return w.insert(ctx, after, row)
+}
+
+// put writes a row whose key is locked and, if added is 1, free.
+func (w *tableWriter) put(ctx context.Context, m *images, row int, key []byte, added int64) error {
+	v := &rowVersion{key: key, entries: make([][]byte, len(m.parts))}
+	for i, index := range w.layout.indexes {
+		w.scratch = index.order.Append(w.scratch[:0], m.parts[i], row)
+		v.entries[i] = slices.Concat(w.scratch, key)
+		if !index.Unique || anyNull(m.parts[i].Columns, row) {
+			continue
+		}
+		if taken, err := w.lockUnique(ctx, i, v.entries[i][:len(w.scratch)], key); err != nil {
+			return err
+		} else if taken {
+			return &DuplicateError{Table: w.live.name, Index: index.Name, Key: index.describe(w.Schema(), m.parts[i], row)}
+		}
+	}
+	w.scratch = encodeRow(w.scratch[:0], m.rows.Columns, row)
+	return w.add(v, tagPut, added)
+}
+
+// add records a version whose encoded row is in scratch.
+func (w *tableWriter) add(v *rowVersion, tag byte, added int64) error {
+	tx := w.tx
+	size := tx.size + int64(len(w.scratch)+len(v.key)+writeOverhead)
+	for _, entry := range v.entries {
+		size += int64(len(entry) + writeOverhead/2)
+	}
+	if limit := tx.db.store.memory / 2; size > limit {
+		return failure(ErrRefused, "the transaction needs over %d MiB, half the memory budget: commit more often, or use a load", limit>>20)
+	}
+	if len(tx.writes) == 0 || tx.writes[len(tx.writes)-1].to != w {
+		tx.record = appendEntry(tx.record, tagTable, w.live.encodedName)
+	}
+	tx.record, tx.size = appendEntry(tx.record, tag, w.scratch), size
+	tx.clock++
+	v.seq, v.data = tx.clock, tx.record[len(tx.record)-len(w.scratch):]
+	w.own.put(v, added)
+	tx.writes = append(tx.writes, write{to: w, version: v, added: added, end: len(tx.record), size: size})
+	return nil
+}
