@@ -15,7 +15,7 @@ const (
 // anyOf matches text that starts with one of the patterns, in any case. In them a space
 // stands for any white space, and NAME for a name that may be quoted and qualified.
 func anyOf(patterns ...string) *regexp.Regexp {
-	const name = "(?:[\\w$.\\x{80}-\\x{10ffff}]|`[^`]*`|\"[^\"]*\")+"
+	const name = "(?-i:[\\w$.\\x{80}-\\x{10ffff}]|`[^`]*`|\"[^\"]*\")+"
 	pattern := strings.NewReplacer(" ", `\s+`, "NAME", name).Replace(strings.Join(patterns, "|"))
 	return regexp.MustCompile(`^(?i:` + pattern + `)`)
 }
