@@ -71,7 +71,7 @@ func (a *attempt) runPhases(ctx context.Context) (*Summary, error) {
 func (a *attempt) read(ctx context.Context) (err error) {
 	l := a.load
 	config := pipeline.Config{
-		Workers: l.Workers, Memory: l.queueMemory(), BatchRows: l.BatchRows, MaxRejects: l.MaxRejects, MayStall: l.piped,
+		Workers: l.Workers, Memory: l.queueMemory(), BatchRows: l.BatchRows, MaxRejects: l.MaxRejects, Piped: l.piped,
 		Stage: a.staging.Stage, Reject: func(*rejects.Record) error { return nil }, Commit: a.commit,
 	}
 	if a.Rejects.Path != "" && !l.DryRun {

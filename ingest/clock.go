@@ -1,46 +1,49 @@
 package ingest
 
 import (
-	"slices"
 	"sync"
 	"time"
 )
 
-// clock times the phases of a load and passes on their progress. Where tables are in
-// different phases at once, the time goes to the latest that has begun.
+// phaseOrder is the order in which a summary lists the phases.
+var phaseOrder = []string{"read", "sort", "index", "verify", "expect", "publish"}
+
+// clock times the phases of a load and passes on their progress. Sorting, indexing and
+// verifying overlap, so each moment goes to the phase that reports next.
 type clock struct {
 	progress func(phase string, done, total int64)
 	started  time.Time
 
-	mutex  sync.Mutex
-	phases []Phase
-	since  time.Time // the start of the last of phases
+	mutex   sync.Mutex
+	seconds map[string]float64
+	current string
+	since   time.Time
 }
 
 func newClock(progress func(phase string, done, total int64)) *clock {
 	now := time.Now()
-	return &clock{progress: progress, started: now, since: now, phases: []Phase{{Name: "read"}}}
+	return &clock{progress: progress, started: now, since: now, current: "read", seconds: map[string]float64{}}
+}
+
+// charge gives a phase the time that no other has got.
+func (c *clock) charge(phase string) {
+	now := time.Now()
+	c.seconds[phase] += now.Sub(c.since).Seconds()
+	c.since = now
 }
 
 func (c *clock) enter(phase string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if !slices.ContainsFunc(c.phases, func(p Phase) bool { return p.Name == phase }) {
-		c.endPhase()
-		c.phases = append(c.phases, Phase{Name: phase})
-	}
-}
-
-func (c *clock) endPhase() {
-	now := time.Now()
-	c.phases[len(c.phases)-1].Seconds, c.since = now.Sub(c.since).Seconds(), now
+	c.charge(c.current)
+	c.current = phase
 }
 
 func (c *clock) report(phase string, done, total int64) {
-	c.enter(phase)
-	if c.progress != nil {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.charge(phase)
+	if c.current = phase; c.progress != nil {
 		c.progress(phase, done, total)
 	}
 }
@@ -74,6 +77,12 @@ func (c *clock) watch(phase string, measure func() (done, total int64)) (stop fu
 func (c *clock) stop() ([]Phase, float64) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.endPhase()
-	return c.phases, time.Since(c.started).Seconds()
+	c.charge(c.current)
+	var phases []Phase
+	for _, name := range phaseOrder {
+		if seconds, ok := c.seconds[name]; ok {
+			phases = append(phases, Phase{Name: name, Seconds: seconds})
+		}
+	}
+	return phases, time.Since(c.started).Seconds()
 }

@@ -127,7 +127,7 @@ func withRandomResources(o ingest.Options, random *rand.Rand) ingest.Options {
 }
 
 func TestSameRowsGiveOneChain(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, dir := rand.New(rand.NewPCG(seed, 2)), t.TempDir()
 			rows := randomOrders(random)

@@ -183,21 +183,18 @@ func TestResumeFromAPipe(t *testing.T) {
 	k := newTickets(70000) // longer than the sample that the reader waits for
 	o := k.options(t)
 	o.Inputs = []string{"-"}
-	breakPipe := func() {
-		o.Stdin = io.MultiReader(strings.NewReader(k.csv[:len(k.csv)*3/4]), iotest.ErrReader(errDisk))
+	breakPipe := func(content string) {
+		o.Stdin = io.MultiReader(strings.NewReader(content[:len(content)*3/4]), iotest.ErrReader(errDisk))
 		if _, err := ingest.Load(t.Context(), o); !errors.Is(err, errDisk) {
 			t.Fatalf("got %v from a pipe that broke", err)
 		}
 	}
-	breakPipe()
-	o.Stdin = strings.NewReader(strings.Replace(k.csv, ",3,", ",4,", 1))
+	breakPipe(strings.Replace(k.csv, ",3,", ",4,", 1))
+	o.Stdin = strings.NewReader(k.csv)
 	if _, err := ingest.Load(t.Context(), o); !errors.Is(err, engine.ErrRefused) {
 		t.Fatalf("got %v from a pipe that changed", err)
 	}
-	if _, err := os.Stat(o.Into); err == nil {
-		t.Error("the staging of the changed pipe is kept")
-	}
-	breakPipe()
+	breakPipe(k.csv) // which would be refused too, had the staging been kept
 	o.Stdin = strings.NewReader(k.csv)
 	summary := mustLoad(t, o)
 	if k.check(t, o, summary); summary.RowsResumed == 0 {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 )
@@ -30,13 +31,13 @@ func (c *committer) run(interrupt context.Context) error {
 	return err
 }
 
+// settleAll holds each chunk back until the next has come. The last before a failure or an
+// interrupt may be cut short, and a later try would not find it again if it were committed.
 func (c *committer) settleAll(interrupt context.Context) error {
-	for j := range c.pipeline.toSettle {
-		<-j.done
-		if j.err != nil && interrupt.Err() != nil {
-			break // what is complete is still committed, for the next try
-		}
-		if err := c.settle(j); err != nil {
+	p := c.pipeline
+	var held *job
+	for j := range p.toSettle {
+		if err := c.settle(held); err != nil {
 			return err
 		}
 		if c.due() {
@@ -44,16 +45,31 @@ func (c *committer) settleAll(interrupt context.Context) error {
 				return err
 			}
 		}
-	}
-	if c.chunks > 0 {
-		if err := c.commit(); err != nil {
-			return err
+		<-j.done
+		if held = j; j.err != nil && interrupt.Err() == nil {
+			return c.settle(j)
+		} else if j.err != nil {
+			break
 		}
 	}
-	return interrupt.Err()
+	if err := interrupt.Err(); err != nil {
+		return cmp.Or(c.commit(), err)
+	}
+	<-p.readDone
+	// A pipe also ends, with no error, when its writer is interrupted.
+	if p.readErr != nil || p.config.Piped {
+		return cmp.Or(c.commit(), c.settle(held), p.readErr)
+	}
+	if err := c.settle(held); err != nil {
+		return err
+	}
+	return c.commit()
 }
 
 func (c *committer) settle(j *job) error {
+	if j == nil {
+		return nil
+	}
 	config := &c.pipeline.config
 	for _, bad := range j.rejects {
 		if c.rejected == config.MaxRejects {
@@ -100,6 +116,9 @@ func (c *committer) due() bool {
 }
 
 func (c *committer) commit() error {
+	if c.chunks == 0 {
+		return nil
+	}
 	c.chunks, c.rows, c.bytes = 0, 0, 0
 	return c.pipeline.config.Commit()
 }

@@ -36,9 +36,9 @@ type Config struct {
 	// BatchRows is the rows between commits; 0 goes by bytes.
 	BatchRows  int64
 	MaxRejects int64
-	// MayStall says that the reader can block for ever, as on a pipe, so that a run
-	// that has failed does not wait for it.
-	MayStall bool
+	// Piped says that the reader can block for ever, so that a run that has failed does not
+	// wait for it, and that its end may be no true end, so that the last chunk is not committed.
+	Piped bool
 
 	// Stage is called concurrently; Reject and Commit in input order, one at a time.
 	// Commit makes the state that was given to Run durable.
@@ -71,6 +71,8 @@ type Pipeline struct {
 	chunks        int64
 	committed     int64
 	committedHash string
+	readErr       error
+	readDone      chan struct{}
 
 	sending           sync.Mutex
 	closed            bool
@@ -86,12 +88,12 @@ type job struct {
 	outcome
 }
 
-// Run calls read, which submits the chunks, and returns when all are staged and committed.
+// Run calls read, which submits the chunks, and returns when all are staged.
 // It goes on from state, which it keeps up to date. Its error is the first in input order.
 func Run(ctx context.Context, config Config, state *State, read func(context.Context, *Pipeline) error) error {
 	p := &Pipeline{
 		config: config, memory: semaphore.NewWeighted(config.Memory), numbers: newNumbering(state),
-		hash: xxh3.New(), committed: state.Chunks, committedHash: state.Hash,
+		hash: xxh3.New(), committed: state.Chunks, committedHash: state.Hash, readDone: make(chan struct{}),
 		toParse: make(chan *job, window), toSettle: make(chan *job, window),
 	}
 	p.firstFailed.Store(math.MaxInt64)
@@ -99,10 +101,12 @@ func Run(ctx context.Context, config Config, state *State, read func(context.Con
 	defer p.stop()
 	context.AfterFunc(p.ctx, p.close)
 
-	readErr := make(chan error, 1)
 	go func() {
 		defer p.close()
-		readErr <- Protect(func() error { return read(p.ctx, p) })
+		defer close(p.readDone)
+		if p.readErr = Protect(func() error { return read(p.ctx, p) }); p.readErr == nil && p.chunks < p.committed {
+			p.readErr = ErrChanged
+		}
 	}()
 	var workers sync.WaitGroup
 	for range config.Workers {
@@ -110,20 +114,10 @@ func Run(ctx context.Context, config Config, state *State, read func(context.Con
 	}
 	err := (&committer{pipeline: p, state: state}).run(ctx)
 	workers.Wait()
-
-	if err != nil {
-		if !config.MayStall {
-			<-readErr
-		}
-		return err
+	if !config.Piped {
+		<-p.readDone
 	}
-	if err := <-readErr; err != nil {
-		return err
-	}
-	if p.chunks < p.committed {
-		return ErrChanged
-	}
-	return nil
+	return err
 }
 
 // Note adds something that decides the result, such as a table's definition, to the

@@ -91,10 +91,11 @@ func (w *Writer) Sync() (Position, error) {
 	return w.position, err
 }
 
-// Close writes out what is buffered.
+// Close syncs and closes the file.
 func (w *Writer) Close() error {
 	if w.file == nil {
 		return nil
 	}
-	return errors.Join(w.buffer.Flush(), w.file.Close())
+	_, err := w.Sync()
+	return errors.Join(err, w.file.Close())
 }
