@@ -107,31 +107,44 @@ func (d *stringDictionary) decode(dst *schema.Vector, n int, s *scratch) bool {
 	if !decodeWords(codes, d.codesID, d.codes, s) || !decodeBytes(entries, d.count, d.entriesID, d.entries, s) {
 		return false
 	}
-	starts, ends := entries.Offsets[:d.count], entries.Offsets[1:][:d.count]
 	dst.Offsets = extend(dst.Offsets, n)
-	offsets, end := dst.Offsets[len(dst.Offsets)-n:][:len(codes)], len(dst.Data)
-	for i, code := range codes {
-		if uint64(code) >= uint64(len(starts)) {
-			return false
-		}
-		end += int(ends[code] - starts[code])
-		offsets[i] = uint32(end)
-	}
-	if end > maxDataSize {
+	ends, start := dst.Offsets[len(dst.Offsets)-n:], len(dst.Data)
+	end, ok := locate(ends, codes, entries.Offsets, start)
+	if !ok {
 		return false
 	}
 	entries.Data = slices.Grow(entries.Data, 2*slack)
-	at := len(dst.Data)
-	dst.Data = slices.Grow(dst.Data, end-at+2*slack)[:end]
-	in, out := memoryOf(entries.Data), memoryOf(dst.Data)
-	for i, code := range codes {
-		// Two wide moves cost less than a branch on the length of a short value.
-		start, next := int(starts[code]), int(offsets[i])
-		*out.wide(at), *out.wide(at + slack) = *in.wide(start), *in.wide(start + slack)
-		if next-at > 2*slack {
-			copy(dst.Data[at:next], entries.Data[start:])
-		}
-		at = next
-	}
+	dst.Data = slices.Grow(dst.Data, end-start+2*slack)[:end]
+	gather(dst.Data, start, ends, entries.Data, codes)
 	return true
+}
+
+// locate turns each code into the start of its entry, and fills ends with where
+// the values end if they are laid out from the given position.
+func locate(ends []uint32, codes []int64, offsets []uint32, at int) (end int, ok bool) {
+	ends, entryEnds := ends[:len(codes)], offsets[1:]
+	for i, code := range codes {
+		if uint64(code) >= uint64(len(entryEnds)) {
+			return 0, false
+		}
+		start := offsets[code]
+		at += int(entryEnds[code] - start)
+		ends[i], codes[i] = uint32(at), int64(start)
+	}
+	return at, at <= maxDataSize
+}
+
+// gather copies values from their starts in src. Both buffers have twice the slack.
+func gather(dst []byte, at int, ends []uint32, src []byte, starts []int64) {
+	in, out := memoryOf(src), memoryOf(dst)
+	for i, end := range ends[:len(starts)] {
+		// Wide moves cost less than a branch on the length of a short value.
+		start := int(starts[i])
+		*out.wide(at) = *in.wide(start)
+		*out.wide(at + slack) = *in.wide(start + slack)
+		if int(end)-at > 2*slack {
+			copy(dst[at:end], src[start:])
+		}
+		at = int(end)
+	}
 }

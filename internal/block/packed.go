@@ -107,11 +107,21 @@ type packed struct {
 
 // read takes n words from the cursor. They may be used only if it has not failed.
 func (p *packed) read(c *cursor, n int) {
-	p.width, p.shift, p.base = int(c.byte()), int(c.byte()), c.varint()
-	if p.width > 56 && p.width != 64 || p.shift > 63 {
+	// A lookup reads several of these headers, so they are parsed in one go.
+	rest := c.rest
+	if len(rest) < 3 {
 		c.failed = true
+		return
 	}
-	p.bits = memoryOf(c.take((n*p.width + 7) / 8))
+	width, shift := int(rest[0]), int(rest[1])
+	base, baseSize := binary.Varint(rest[2:])
+	start := 2 + baseSize
+	end := start + (n*width+7)>>3
+	if baseSize <= 0 || end > len(rest) || width > 56 && width != 64 || shift > 63 {
+		c.failed = true
+		return
+	}
+	p.base, p.width, p.shift, p.bits, c.rest = base, width, shift, memoryOf(rest[start:]), rest[end:]
 }
 
 func (p *packed) at(i int) int64 {
