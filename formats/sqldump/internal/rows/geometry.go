@@ -101,7 +101,10 @@ func (w *shapeWriter) list(item func() bool) bool {
 	return count > 0 && w.accept(')')
 }
 
-func (w *shapeWriter) coordinates() bool { return w.coordinate() && w.coordinate() }
+func (w *shapeWriter) coordinates() bool {
+	hasX := w.coordinate()
+	return hasX && w.coordinate()
+}
 
 func (w *shapeWriter) coordinate() bool {
 	start := w.pos

@@ -2,9 +2,12 @@ package rows
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
 )
+
+const hugeString = 1 << 20
 
 // peek returns the current byte, or 0 at the end of the span.
 func (p *parser) peek() byte { return p.peekAt(p.pos) }
@@ -106,6 +109,9 @@ func (p *parser) unquote(dst []byte) (text []byte, closed bool) {
 	escapes := p.Syntax.Escapes(quote)
 	for i := p.pos + 1; ; {
 		end := p.literalEnd(i, quote)
+		if len(dst) > hugeString { // growing step by step would leave several copies behind
+			dst = slices.Grow(dst, len(data)-i)
+		}
 		dst = append(dst, data[i:end]...)
 		if end == len(data) {
 			p.pos = end
