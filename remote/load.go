@@ -1,0 +1,220 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	firstPause   = 100 * time.Millisecond
+	longestPause = 5 * time.Second
+)
+
+// Table is rows to put on a server.
+type Table struct {
+	Schema *schema.Table
+	// Rows are in the order of the chain, and Proof is their checksums.
+	Rows  schema.Rows
+	Proof checksum.Result
+	// Exists says that the server had a table of this name before the load.
+	Exists bool
+}
+
+// Plan describes a load.
+type Plan struct {
+	// Mark must be the same only for loads of the same rows.
+	Mark    string
+	Mode    engine.Mode
+	Tables  []Table
+	Objects []schema.Object
+	Shard   Shard
+
+	// Connections is how many connections work at a time; it must be at least 1.
+	Connections int
+	// A batch ends at BatchBytes in memory, or at BatchRows unless that is 0.
+	BatchBytes, BatchRows int64
+	// Unordered sends tables without a primary key over many connections, which gives up
+	// their order, and proves them by digest alone.
+	Unordered bool
+	// Retry is for how long to try again after failures, while no batch gets through.
+	Retry time.Duration
+
+	// Progress is told of the rows of the phases "send" and "prove", Warn of what the user
+	// should know afterwards, and Notify of resuming and retrying. None may be nil. They are
+	// called one at a time.
+	Progress func(phase string, done, total int64)
+	Warn     func(kind, example string)
+	Notify   func(message string)
+}
+
+// Result is what a load did.
+type Result struct {
+	// Resumed counts the rows that an earlier Load had committed.
+	Resumed int64
+	Tables  map[schema.Name]Outcome
+}
+
+// Outcome is what a load did to one table.
+type Outcome struct {
+	// Proof is of the loaded rows as the server holds them, or of a shard's part. It has no
+	// Chain if the server has them in another order.
+	Proof checksum.Result
+	// Replaced counts the rows that an upsert overwrote.
+	Replaced int64
+}
+
+// load is what stays the same through all tries at a Plan.
+type load struct {
+	Plan
+	server *Server
+	job    driver.Job
+	tables []*transfer
+	// current is the latest try, and nil before the first has begun.
+	current driver.Load
+
+	mutex sync.Mutex // for the callbacks, and the rest
+	sent  int64
+	// counted is set once result.Resumed is.
+	counted bool
+	result  Result
+}
+
+// Load copies tables to the server, verifies them there and publishes them. After an error
+// that matches none of the engine's, the same Plan goes on where this one stopped.
+func (s *Server) Load(ctx context.Context, plan Plan) (*Result, error) {
+	l := &load{Plan: plan, server: s, result: Result{Tables: map[schema.Name]Outcome{}}}
+	l.job = driver.Job{Mark: plan.Mark, Mode: plan.Mode, Objects: plan.Objects, InPlace: plan.Shard.Count > 0, Warn: l.warn}
+	if err := l.prepare(ctx); err != nil {
+		return nil, err
+	}
+	err := l.retry(ctx)
+	if err == nil {
+		return &l.result, nil
+	}
+	if isFinal(err) && l.current != nil && !l.job.InPlace {
+		if discardErr := l.current.Discard(ctx); discardErr != nil {
+			l.Notify(fmt.Sprintf("the staged rows could not be removed; the next load will reclaim them: %v", discardErr))
+		}
+	}
+	return nil, fmt.Errorf("%s: %w", s.Name, err)
+}
+
+func isFinal(err error) bool {
+	return errors.Is(err, engine.ErrRefused) || errors.Is(err, engine.ErrInvalid) || errors.Is(err, engine.ErrMismatch)
+}
+
+// prepare finds all that can be found wrong without writing to the server.
+func (l *load) prepare(ctx context.Context) error {
+	for _, given := range l.Tables {
+		table := driver.Table(given)
+		t := &transfer{Table: &table, load: l}
+		if err := t.prepare(ctx); err != nil {
+			return t.named(err)
+		}
+		l.tables, l.job.Tables = append(l.tables, t), append(l.job.Tables, t.Table)
+	}
+	return nil
+}
+
+// retry starts over from the server's books after each failure that may pass.
+func (l *load) retry(ctx context.Context) error {
+	var deadline time.Time
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		before := l.sent
+		err := l.try(ctx)
+		_, busy := errors.AsType[*engine.BusyError](err) // our own lost connection may still hold the lock
+		if err == nil || ctx.Err() != nil || isFinal(err) || !busy && !l.server.driver.Transient(err) {
+			return err
+		}
+		if deadline.IsZero() || l.sent > before {
+			deadline, pause = time.Now().Add(l.Retry), firstPause
+		}
+		if time.Until(deadline) < pause {
+			return err
+		}
+		l.Notify(fmt.Sprintf("trying again in %s: %v", pause, err))
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (l *load) try(ctx context.Context) error {
+	if err := l.server.Lock(ctx, l.Shard, 0); err != nil {
+		return err
+	}
+	current, err := l.server.driver.Begin(ctx, &l.job)
+	if err != nil {
+		return err
+	}
+	l.current = current
+	if current.Visible() {
+		l.noteResumed(l.totalRows())
+	} else if err := l.stage(ctx); err != nil || l.Shard.sends() {
+		return err
+	}
+	l.report("publish", 0, 0)
+	replaced, err := current.Publish(ctx)
+	for _, t := range l.tables {
+		l.result.Tables[t.Schema.Name] = Outcome{Proof: t.proven, Replaced: replaced[t.Schema.Name]}
+	}
+	return err
+}
+
+// stage brings all rows to the server, and proves that they are there.
+func (l *load) stage(ctx context.Context) error {
+	var arrived int64
+	for _, t := range l.tables {
+		if err := t.open(ctx); err != nil {
+			return t.named(err)
+		}
+		arrived += t.share.len() - countRows(t.gaps)
+	}
+	l.noteResumed(arrived)
+	if l.Shard.Count > 0 {
+		return l.stageShard(ctx, arrived)
+	}
+	if err := l.send(ctx, arrived); err != nil {
+		return err
+	}
+	return l.prove(ctx)
+}
+
+func (l *load) totalRows() (rows int64) {
+	for _, t := range l.tables {
+		rows += t.share.len()
+	}
+	return rows
+}
+
+func (l *load) noteResumed(rows int64) {
+	if l.counted || l.Shard.finishes() {
+		return
+	}
+	l.counted, l.result.Resumed = true, rows
+	if rows > 0 {
+		l.Notify(fmt.Sprintf("resuming an unfinished load: the server has %d of its rows", rows))
+	}
+}
+
+func (l *load) warn(kind, example string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.Warn(kind, example)
+}
+
+func (l *load) report(phase string, done, total int64) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.Progress(phase, done, total)
+}

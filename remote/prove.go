@@ -1,0 +1,65 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+)
+
+// prove reads every staged table back and builds its indexes, the largest first.
+func (l *load) prove(ctx context.Context) error {
+	var done atomic.Int64
+	total := l.totalRows()
+	l.report("prove", 0, total)
+	progress := func(rows int) { l.report("prove", done.Add(int64(rows)), total) }
+	tables := slices.Clone(l.tables)
+	slices.SortStableFunc(tables, func(a, b *transfer) int { return cmp.Compare(b.Proof.Rows, a.Proof.Rows) })
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(l.Connections)
+	for _, t := range tables {
+		group.Go(func() error { return t.named(t.prove(ctx, progress)) })
+	}
+	return group.Wait()
+}
+
+func (t *transfer) prove(ctx context.Context, progress func(rows int)) error {
+	if !t.staging.Traits().ReadBesideFinish {
+		if err := t.readBack(ctx, progress); err != nil {
+			return err
+		}
+		return t.staging.Finish(ctx)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return t.staging.Finish(ctx) })
+	group.Go(func() error { return t.readBack(ctx, progress) })
+	return group.Wait()
+}
+
+func (t *transfer) readBack(ctx context.Context, progress func(rows int)) error {
+	l := t.load
+	shuffled := t.keyless() && (l.Unordered || l.job.InPlace)
+	ordered := t.staging.Traits().Ordered && !shuffled
+	rows, err := t.staging.Rows(ctx)
+	if err != nil {
+		return err
+	}
+	got, err := checksum.Sum(ctx, rows, checksum.Options{Workers: l.Connections, SkipChain: !ordered, Progress: progress})
+	switch want := t.Proof; {
+	case err != nil:
+		return err
+	case got.Rows != want.Rows:
+		return driver.Mismatch("the server has %d rows, not %d", got.Rows, want.Rows)
+	case got.Digest != want.Digest:
+		return driver.Mismatch("the server has other values than were sent: their digest is %s, not %s", got.Digest, want.Digest)
+	case ordered && got.Chain != want.Chain:
+		return driver.Mismatch("the server has the rows in another order: their chain is %s, not %s", got.Chain, want.Chain)
+	}
+	t.proven = got
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package remote makes database servers places to load into and to read from.
+//
+// A load copies tables whose rows, order and checksums are already settled. Each batch is a
+// range of row numbers, committed together with a receipt, so a second try sends only the
+// gaps. The rows are staged under other names, read back, compared, and then published.
+// What differs between kinds of server is behind the contract in internal/driver.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// lockGrace is the time that a server gets to notice that the last loader has died.
+const lockGrace = time.Second
+
+// Server is an open server. Its errors match those of package engine.
+type Server struct {
+	// Name is the URL without its password.
+	Name string
+	// Database is the one that the URL names. Dialect and Collation are the server's, in
+	// MySQL's terms. Each may be "".
+	Database, Dialect, Collation string
+
+	driver driver.Server
+}
+
+// Open connects to the server at a URL.
+func Open(ctx context.Context, url string) (*Server, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	open := drivers[config.URL.Scheme]
+	if open == nil {
+		return nil, driver.Invalid("%s is no kind of server that pbxtload knows", config.URL)
+	}
+	s := &Server{Name: Redact(url)}
+	if s.driver, err = open(ctx, config); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Name, err)
+	}
+	defaults := s.driver.Defaults()
+	s.Database, s.Dialect, s.Collation = defaults.Database, defaults.Dialect, defaults.Collation
+	return s, nil
+}
+
+// Close ends all connections, and so releases the lock.
+func (s *Server) Close() error { return s.driver.Close() }
+
+// Lock keeps other loaders out until Close, apart from other shards. If one stays for longer
+// than wait, the error is an *engine.BusyError.
+func (s *Server) Lock(ctx context.Context, shard Shard, wait time.Duration) error {
+	err := s.driver.Lock(ctx, shard.lockName(), max(wait, lockGrace))
+	if errors.Is(err, driver.ErrLocked) {
+		return &engine.BusyError{Dir: s.Name}
+	}
+	return err
+}
+
+// Tables lists the tables of all databases.
+func (s *Server) Tables(ctx context.Context) ([]schema.Name, error) { return s.driver.Tables(ctx) }
+
+// Describe returns a table's definition.
+func (s *Server) Describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
+	return s.driver.Describe(ctx, name)
+}
+
+// Count returns the number of a table's rows.
+func (s *Server) Count(ctx context.Context, name schema.Name) (int64, error) {
+	return s.driver.Count(ctx, name)
+}
+
+// Rows returns a table's rows, over several connections and in no snapshot.
+func (s *Server) Rows(ctx context.Context, table *schema.Table) (schema.Rows, error) {
+	return s.driver.Rows(ctx, table)
+}
+
+// Record says that the load with a Mark has changed a table.
+type Record struct {
+	Name schema.Name
+	Mark string
+	// Proof is of the load's own rows, and Whole says that they were all the table had.
+	Proof checksum.Result
+	Whole bool
+	// Pending says that the load was stopped while it was publishing.
+	Pending bool
+}
+
+// Records returns what loads have recorded on the server.
+func (s *Server) Records(ctx context.Context) ([]Record, error) {
+	kept, err := s.driver.Records(ctx)
+	records := make([]Record, len(kept))
+	for i := range kept {
+		records[i] = Record(kept[i])
+	}
+	return records, err
+}
+
+// Stands reports whether the effect of a recorded load is still there. Others write to a
+// server too, so a whole table is read and compared; one that was added to must have at
+// least as many rows as were added.
+func (s *Server) Stands(ctx context.Context, record Record, workers int) (bool, error) {
+	count, err := s.Count(ctx, record.Name)
+	if err != nil || !record.Whole || count != record.Proof.Rows {
+		return !record.Whole && count >= record.Proof.Rows, err
+	}
+	table, err := s.Describe(ctx, record.Name)
+	if err != nil {
+		return false, err
+	}
+	rows, err := s.Rows(ctx, table)
+	if err != nil {
+		return false, err
+	}
+	got, err := checksum.Sum(ctx, rows, checksum.Options{Workers: workers, SkipChain: true})
+	return got.Digest == record.Proof.Digest, err
+}
+
+// Snapshot is the URL's database, or all databases if it names none, at one moment.
+type Snapshot struct {
+	// Tables are sorted by name.
+	Tables []*schema.Table
+
+	databases []string
+	reader    driver.Reader
+}
+
+// Snapshot starts a consistent read of the tables that wanted picks. It must be closed.
+func (s *Server) Snapshot(ctx context.Context, wanted func(schema.Name) bool) (*Snapshot, error) {
+	reader, err := s.driver.Snapshot(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Name, err)
+	}
+	snapshot := &Snapshot{reader: reader}
+	err = snapshot.describe(ctx, func(name schema.Name) bool {
+		return (s.Database == "" || name.Database == s.Database) && wanted(name)
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", s.Name, err), reader.Close())
+	}
+	return snapshot, nil
+}
+
+func (s *Snapshot) describe(ctx context.Context, wanted func(schema.Name) bool) error {
+	names, err := s.reader.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(names, schema.Name.Compare)
+	for _, name := range names {
+		if !wanted(name) {
+			continue
+		}
+		table, err := s.reader.Describe(ctx, name)
+		if err != nil {
+			return err
+		}
+		s.Tables, s.databases = append(s.Tables, table), append(s.databases, name.Database)
+	}
+	s.databases = slices.Compact(s.databases)
+	return nil
+}
+
+// Rows returns the rows of one of the Tables. Read one table at a time.
+func (s *Snapshot) Rows(ctx context.Context, table *schema.Table) (schema.Rows, error) {
+	return s.reader.Rows(ctx, table)
+}
+
+// Objects returns the views, triggers and routines of the databases of the Tables.
+func (s *Snapshot) Objects(ctx context.Context) (objects []schema.Object, err error) {
+	for _, database := range s.databases {
+		found, err := s.reader.Objects(ctx, database)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// Close ends the snapshot.
+func (s *Snapshot) Close() error { return s.reader.Close() }

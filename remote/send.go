@@ -1,0 +1,101 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// laneRows is the fewest rows that are worth a connection of their own.
+const laneRows = 10000
+
+// lane is rows of one table that one connection sends in ascending order, so that the
+// server appends to its pages and connections do not meet in them.
+type lane struct {
+	table *transfer
+	spans []span
+}
+
+func (t *transfer) lanes() (lanes []lane) {
+	count := int(min(int64(t.load.Connections), t.share.len()/laneRows+1))
+	if t.staging.Traits().Serial || t.keyless() && !t.load.Unordered {
+		count = 1
+	}
+	for i := range count {
+		if spans := t.share.part(i, count).within(t.gaps); len(spans) > 0 {
+			lanes = append(lanes, lane{t, spans})
+		}
+	}
+	return lanes
+}
+
+// send fills all gaps, starting with the longest lanes.
+func (l *load) send(ctx context.Context, arrived int64) error {
+	var lanes []lane
+	for _, t := range l.tables {
+		lanes = append(lanes, t.lanes()...)
+	}
+	slices.SortStableFunc(lanes, func(a, b lane) int { return cmp.Compare(countRows(b.spans), countRows(a.spans)) })
+	total := l.totalRows()
+	l.report("send", arrived, total)
+	committed := func(rows int64) {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		l.sent, arrived = l.sent+rows, arrived+rows
+		l.Progress("send", arrived, total)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(l.Connections)
+	for _, lane := range lanes {
+		group.Go(func() error { return lane.table.named(lane.send(ctx, committed)) })
+	}
+	return group.Wait()
+}
+
+func (n lane) send(ctx context.Context, committed func(rows int64)) error {
+	t, types := n.table, n.table.Rows.Types()
+	mostRows := int(cmp.Or(t.load.BatchRows, math.MaxInt32))
+	pending := schema.NewBatch(types)
+	var next int64
+	flush := func() error {
+		rows := int64(pending.Len())
+		if rows == 0 {
+			return nil
+		}
+		receipt := driver.Receipt{From: next, To: next + rows, Digest: checksum.DigestOf(types, pending)}
+		if err := t.staging.Send(ctx, pending, receipt); err != nil {
+			return err
+		}
+		committed(rows)
+		next += rows
+		pending.Reset(types)
+		return nil
+	}
+	gather := func(batch *schema.Batch, from, to int) (err error) {
+		for from < to && err == nil {
+			end := from + min(to-from, mostRows-pending.Len())
+			pending.AppendRange(batch, from, end)
+			if from = end; pending.Len() == mostRows || int64(pending.Size()) >= t.load.BatchBytes {
+				err = flush()
+			}
+		}
+		return err
+	}
+	for _, s := range n.spans {
+		next = s.from
+		if err := t.read(s, gather); err != nil {
+			return err
+		}
+		if err := flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package remote
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+)
+
+const (
+	defaultBooks     = "_pbxtload"
+	passwordVariable = "PBXTLOAD_PASSWORD"
+)
+
+// drivers has the kinds of server, by the scheme of their URLs.
+var drivers = map[string]driver.Open{}
+
+// IsURL reports whether a place is a server.
+func IsURL(place string) bool {
+	scheme, _, found := strings.Cut(place, "://")
+	return found && drivers[strings.ToLower(scheme)] != nil
+}
+
+// Redact returns a place without any password, fit to be printed or recorded.
+func Redact(place string) string {
+	scheme, _, found := strings.Cut(place, "://")
+	if !found {
+		return place
+	}
+	address, _, err := splitPassword(place)
+	if err != nil {
+		return scheme + "://..."
+	}
+	return address.String()
+}
+
+// splitPassword parses a URL. Its errors quote none of it, since a password that is not
+// escaped can end up in any part.
+func splitPassword(place string) (address *url.URL, password string, err error) {
+	malformed := driver.Invalid("the server's URL is malformed; write characters such as @ / ? # %% in a name or password as %%40 %%2F %%3F %%23 %%25")
+	if address, err = url.Parse(place); err != nil || strings.Contains(place, "#") {
+		return nil, "", malformed
+	}
+	query, err := url.ParseQuery(address.RawQuery)
+	if err != nil || strings.Contains(address.EscapedPath()+address.RawQuery, "@") {
+		return nil, "", malformed
+	}
+	if address.User != nil {
+		password, _ = address.User.Password()
+		address.User = url.User(address.User.Username())
+	}
+	password = cmp.Or(password, take(query, "password"))
+	setQuery(address, query)
+	return address, password, nil
+}
+
+func take(query url.Values, name string) string {
+	defer query.Del(name)
+	return query.Get(name)
+}
+
+func setQuery(address *url.URL, query url.Values) {
+	address.RawQuery = strings.ReplaceAll(query.Encode(), "%2F", "/")
+}
+
+func parseURL(place string) (config driver.Config, err error) {
+	if config.URL, config.Password, err = splitPassword(place); err != nil {
+		return config, err
+	}
+	query := config.URL.Query()
+	if (config.URL.Hostname() == "") == (query.Get("socket") == "") {
+		return config, driver.Invalid("%s must name either a host or a socket, as in %s://user@host:port/db or %[2]s://user@/db?socket=PATH",
+			config.URL, config.URL.Scheme)
+	}
+	config.Books = cmp.Or(take(query, "books"), defaultBooks)
+	if file := take(query, "password-file"); file != "" && config.Password == "" {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return config, driver.Invalid("password-file: %w", err)
+		}
+		config.Password = strings.TrimRight(string(text), "\r\n")
+	}
+	config.Password = cmp.Or(config.Password, os.Getenv(passwordVariable))
+	setQuery(config.URL, query)
+	return config, nil
+}
