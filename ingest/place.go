@@ -1,0 +1,274 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// PlaceOptions say how a Place is opened and read. The zero value works.
+type PlaceOptions struct {
+	// Reading is for inputs, but its Only and Skip pick the tables of any place.
+	Reading
+	Stdin io.Reader
+	// At, if not nil, is the commit of a store to read.
+	At *int64
+	// Workers, Memory, Progress and Notify are as for a load. Progress counts rows in the
+	// phases "checksum", "compare" and "export", and may be called concurrently.
+	Workers  int
+	Memory   int64
+	Progress func(phase string, done, total int64)
+	Notify   func(message string)
+}
+
+// Place is something that holds tables: a store, or input files. It must be closed.
+type Place struct {
+	// Name is for messages.
+	Name string
+	// Tables are those that Only and Skip let through, by database and name.
+	Tables []*PlaceTable
+	// Objects are the databases, views, triggers and routines.
+	Objects []schema.Object
+
+	options PlaceOptions
+	// inputs are set if the place is input files.
+	inputs []string
+	// leftOut counts the tables that Only and Skip hide.
+	leftOut int
+	release func() error
+}
+
+// PlaceTable is a table of a Place.
+type PlaceTable struct {
+	Schema *schema.Table
+	// Scan returns all rows. It may be called again, also while other tables are read, and
+	// the rows may be read more than once.
+	Scan func() (schema.Rows, error)
+	// Unordered is set if the rows may not be in the order of the chain, so that it must sort them.
+	Unordered bool
+	// Inferred is set if the types come from a file format or its values, and not from SQL.
+	Inferred bool
+	// Rows and Bytes may be estimates: they only order the work and scale its progress.
+	Rows, Bytes int64
+	// Recorded is what loads recorded of the rows, or nil if the place keeps no record.
+	Recorded *checksum.Result
+}
+
+// OpenPlace opens the store that the one name is, or else reads the names as the inputs of a
+// load. Errors are told apart as those of Load are.
+func OpenPlace(ctx context.Context, o PlaceOptions, names ...string) (*Place, error) {
+	o.Workers, o.Memory = cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), cmp.Or(o.Memory, DefaultMemory)
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	p := &Place{Name: strings.Join(names, " "), options: o, release: func() error { return nil }}
+	if err := p.open(ctx, names); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	all := len(p.Tables)
+	p.Tables = slices.DeleteFunc(p.Tables, func(t *PlaceTable) bool { return !p.picks(t.Schema.Name) })
+	p.leftOut = all - len(p.Tables)
+	slices.SortFunc(p.Tables, func(a, b *PlaceTable) int { return a.Schema.Name.Compare(b.Schema.Name) })
+	return p, nil
+}
+
+// open has a case for each kind of place. Each fills in Tables and Objects and calls onClose.
+func (p *Place) open(ctx context.Context, names []string) error {
+	switch one := len(names) == 1; {
+	case one && isStore(names[0]):
+		return p.openStore(names[0], p.options.At)
+	case p.options.At != nil:
+		return invalid("--at needs a store, and there is none at %s", p.Name)
+	default:
+		return p.openInputs(ctx, names)
+	}
+}
+
+// Close releases the place, and removes what it put into the folder for temporary files.
+func (p *Place) Close() error {
+	release := p.release
+	p.release = func() error { return nil }
+	return release()
+}
+
+// onClose has Close call release, before what was registered earlier.
+func (p *Place) onClose(release func() error) {
+	earlier := p.release
+	p.release = func() error { return errors.Join(release(), earlier()) }
+}
+
+// isStore reports whether dir is a store, be it damaged or too new.
+func isStore(dir string) bool {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return false
+	}
+	store, err := engine.Open(dir, engine.Options{Workers: 1})
+	if err == nil {
+		_ = store.Close() // nothing was written
+	}
+	return !errors.Is(err, engine.ErrNoStore)
+}
+
+func (p *Place) openStore(dir string, at *int64) error {
+	store, err := engine.Open(dir, engine.Options{Workers: p.options.Workers, Memory: p.options.Memory})
+	if err != nil {
+		return err
+	}
+	p.onClose(store.Close)
+	take := store.Snapshot
+	if at != nil {
+		take = func() (*engine.Snapshot, error) { return store.SnapshotAt(*at) }
+	}
+	snapshot, err := take()
+	if err != nil {
+		return err
+	}
+	p.onClose(snapshot.Close)
+	p.Objects = snapshot.Objects()
+	for _, t := range snapshot.Tables() {
+		p.Tables = append(p.Tables, &PlaceTable{
+			Schema: t.Schema(), Scan: func() (schema.Rows, error) { return t.Scan() },
+			Rows: t.Count(), Bytes: t.Bytes(), Recorded: new(t.Recorded()),
+		})
+	}
+	return nil
+}
+
+// openInputs loads inputs into a temporary store.
+func (p *Place) openInputs(ctx context.Context, names []string) error {
+	if err := checkNoStoreAmong(names); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "pbxtload-")
+	if err != nil {
+		return err
+	}
+	// An interrupted load may be blocked on a silent pipe until the program ends.
+	stop := context.AfterFunc(ctx, func() { _ = os.RemoveAll(dir) })
+	p.onClose(func() error { stop(); return os.RemoveAll(dir) })
+	o, store := &p.options, filepath.Join(dir, "store")
+	summary, err := Load(ctx, Options{
+		Inputs: names, Stdin: o.Stdin, Into: store, Reading: o.Reading, NoIndexes: true,
+		Workers: o.Workers, Memory: o.Memory, Progress: o.Progress,
+	})
+	if missing, ok := errors.AsType[*fs.PathError](err); errors.Is(err, fs.ErrNotExist) && len(names) == 1 && (!ok || missing.Path == names[0]) {
+		if _, statErr := os.Lstat(names[0]); statErr != nil {
+			return failure(fs.ErrNotExist, "there is no store or file at %s", p.Name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range summary.Warnings {
+		p.notify("warning: " + warning.Example)
+	}
+	if err := p.openStore(store, nil); err != nil {
+		return err
+	}
+	p.inputs = names
+	inferred := o.Schema == "" && o.Format != "sql" && !slices.ContainsFunc(summary.Detected, func(d Detection) bool {
+		return d.Flag == "--format" && d.Value == "sql"
+	})
+	for _, t := range p.Tables {
+		t.Recorded, t.Inferred = nil, inferred
+	}
+	return nil
+}
+
+// checkNoStoreAmong keeps a store's files from being read as if they were CSV.
+func checkNoStoreAmong(names []string) error {
+	for _, name := range names {
+		if filepath.Base(name) == "MANIFEST" || filepath.Ext(name) == ".seg" {
+			if dir := filepath.Dir(name); isStore(dir) {
+				return invalid("%s is a file of the store %s; name the store's folder", name, dir)
+			}
+		}
+		err := filepath.WalkDir(name, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "MANIFEST" && isStore(filepath.Dir(path)) {
+				return invalid("the store %s cannot be read as one of several inputs; name it alone", filepath.Dir(path))
+			}
+			return nil // the load reports what cannot be read
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Place) picks(name schema.Name) bool { return p.options.picks(name, nil) }
+
+func (p *Place) notify(message string) {
+	if p.options.Notify != nil {
+		p.options.Notify(message)
+	}
+}
+
+// Table finds the table that is meant by "table" or "database.table", or by "" if there is
+// only one. Of several with a name, that in the main database is meant.
+func (p *Place) Table(name string) (*PlaceTable, error) {
+	var found []*PlaceTable
+	var examples []string
+	for _, t := range p.Tables {
+		switch full := t.Schema.Name; {
+		case full == schema.Name{Database: schema.MainDatabase, Table: name}:
+			return t, nil
+		case name == "" || name == full.Table || name == full.String():
+			found, examples = append(found, t), append(examples, full.String())
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, invalid("%s has no table %q", p.Name, name)
+	case 1:
+		return found[0], nil
+	}
+	return nil, invalid("--table must pick one of %d tables, such as %s", len(found), strings.Join(examples[:min(len(found), 10)], ", "))
+}
+
+// checkPicked refuses to work on nothing where a glob is the likely reason.
+func (p *Place) checkPicked() error {
+	if len(p.Tables) == 0 && len(p.options.Only)+len(p.options.Skip) > 0 {
+		return invalid("--only and --skip leave no table of %s", p.Name)
+	}
+	return nil
+}
+
+// share is what one of several tables that are read side by side may use.
+type share struct {
+	workers  int
+	memory   int64
+	progress func(rows int)
+}
+
+// eachTable calls do with the position of each table, side by side. The largest start first,
+// since a table's chain or file is serial.
+func (p *Place) eachTable(ctx context.Context, phase string, tables []*PlaceTable, do func(i int, s share) error) error {
+	o := &p.options
+	order := make([]int, len(tables))
+	var total int64
+	for i, t := range tables {
+		order[i], total = i, total+t.Rows
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(tables[b].Bytes, tables[a].Bytes) })
+	// Half of the budget is for sorts, and the rest for the batches on their way.
+	s := share{workers: o.Workers, memory: o.Memory / 2 / int64(max(min(o.Workers, len(tables)), 1))}
+	if o.Progress != nil {
+		var done atomic.Int64
+		s.progress = func(rows int) { o.Progress(phase, min(done.Add(int64(rows)), total), total) }
+	}
+	return parallel.Each(ctx, o.Workers, len(order), func(_, i int) error { return do(order[i], s) })
+}
