@@ -12,8 +12,8 @@ import (
 // The canonical extension types that have a kind of their own.
 const uuidExtension, jsonExtension = "arrow.uuid", "arrow.json"
 
-// plainTypes pairs the types that have no parameters. The first Arrow type of a pair of
-// equals is the one that is written.
+// plainTypes pairs the types that have no parameters. Of several Arrow types for one of
+// ours, the first is written.
 var plainTypes = []struct {
 	arrow arrow.DataType
 	ours  columnar.Type

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 
@@ -58,11 +59,12 @@ type groupQueue struct {
 	spare   []*group
 }
 
-// group is the rows of a row group and, once done has spoken, a whole file of them.
+// group is the rows of a row group and, once done, a whole file of them.
 type group struct {
 	rows schema.Batch
 	file bytes.Buffer
-	done chan error
+	err  error
+	done sync.WaitGroup
 }
 
 func (q *groupQueue) add(b *schema.Batch) error {
@@ -70,7 +72,7 @@ func (q *groupQueue) add(b *schema.Batch) error {
 		if last := len(q.spare) - 1; last >= 0 {
 			q.filling, q.spare = q.spare[last], q.spare[:last]
 		} else {
-			q.filling = &group{done: make(chan error, 1)}
+			q.filling = &group{}
 		}
 		q.export.ResetRaw(&q.filling.rows)
 	}
@@ -86,7 +88,7 @@ func (q *groupQueue) startEncoding() {
 	g := q.filling
 	q.filling, q.pending = nil, append(q.pending, g)
 	g.file.Reset()
-	go func() { g.done <- encodeFile(&g.file, q.export.Fields, &g.rows) }()
+	g.done.Go(func() { g.err = encodeFile(&g.file, q.export.Fields, &g.rows) })
 }
 
 // writeUntil writes the oldest groups until only so many are left.
@@ -94,8 +96,8 @@ func (q *groupQueue) writeUntil(left int) error {
 	for len(q.pending) > left {
 		g := q.pending[0]
 		q.pending = q.pending[1:]
-		if err := <-g.done; err != nil {
-			return err
+		if g.done.Wait(); g.err != nil {
+			return g.err
 		}
 		if err := q.out.splice(g.file.Bytes()); err != nil {
 			return err
@@ -114,7 +116,7 @@ func (q *groupQueue) finish() error {
 
 func (q *groupQueue) abandon() {
 	for _, g := range q.pending {
-		<-g.done
+		g.done.Wait()
 	}
 }
 

@@ -32,15 +32,13 @@ func python(t *testing.T) string {
 	return program
 }
 
-func run(t *testing.T, stdin []byte, program string, args ...string) string {
+func run(t *testing.T, stdin []byte, program string, args ...string) {
 	t.Helper()
 	command := exec.Command(program, args...)
 	command.Stdin = bytes.NewReader(stdin)
-	output, err := command.CombinedOutput()
-	if err != nil {
+	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", program, err, output)
 	}
-	return string(output)
 }
 
 // loadPath loads a file, and checks that smaller chunks give the same rows.
