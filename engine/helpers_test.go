@@ -53,7 +53,15 @@ func textsOf(types []schema.Type, batch *schema.Batch) (rows []string) {
 	return rows
 }
 
-func scanAll(t testing.TB, table *Table) (texts []string) {
+// readable is a *Table or a *TxTable.
+type readable interface {
+	Schema() *schema.Table
+	Scan(columns ...int) (schema.Rows, error)
+	Get(into *schema.Batch, key ...any) (bool, error)
+	Range(Range, func(*schema.Batch) error) error
+}
+
+func scanAll(t testing.TB, table readable) (texts []string) {
 	t.Helper()
 	rows := must(table.Scan())
 	if err := eachBatch(t.Context(), rows, func(batch *schema.Batch) error {

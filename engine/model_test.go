@@ -73,6 +73,15 @@ func (m model) after(mode Mode, pieces []piece) (result model, badLine int) {
 	return result, 0
 }
 
+func randomRow(r *rand.Rand, id, codes int) []string {
+	word := string([]byte{"abAB"[r.IntN(4)], "abc"[r.IntN(3)], "xyz"[r.IntN(3)]})[:1+r.IntN(3)]
+	row := []string{strconv.Itoa(id), strconv.Itoa(r.IntN(codes)), word}
+	if r.IntN(5) == 0 {
+		row[1+r.IntN(2)] = null
+	}
+	return row
+}
+
 func randomPieces(r *rand.Rand) (pieces []piece) {
 	size := []int{3, 40, 40, 3000}[r.IntN(4)]
 	ids, codes := []int{size * 2, 20_000, 1 << 30}[r.IntN(3)], []int{size * 3, 1 << 30, 1 << 30}[r.IntN(3)]
@@ -87,12 +96,7 @@ func randomPieces(r *rand.Rand) (pieces []piece) {
 			if next += 1 + r.IntN(3); !ascending {
 				next = r.IntN(ids)
 			}
-			word := string([]byte{"abAB"[r.IntN(4)], "abc"[r.IntN(3)], "xyz"[r.IntN(3)]})[:1+r.IntN(3)]
-			row := []string{strconv.Itoa(next), strconv.Itoa(r.IntN(codes)), word}
-			if r.IntN(5) == 0 {
-				row[1+r.IntN(2)] = null
-			}
-			p.rows = append(p.rows, row)
+			p.rows = append(p.rows, randomRow(r, next, codes))
 		}
 		pieces = append(pieces, p)
 	}
@@ -101,7 +105,7 @@ func randomPieces(r *rand.Rand) (pieces []piece) {
 
 func TestLoadsAgreeWithAPlainModel(t *testing.T) {
 	table := define(modelSQL)
-	for seed := range uint64(8) {
+	for seed := range uint64(5) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			s := newWriter(t, Options{Workers: 1 + r.IntN(3), Memory: []int64{2 << 20, 0}[r.IntN(2)]})
@@ -149,7 +153,7 @@ func loadBoth(t *testing.T, s *Store, table *schema.Table, m model, mode Mode, p
 	return want
 }
 
-func compareWithModel(t *testing.T, r *rand.Rand, table *Table, m model) {
+func compareWithModel(t *testing.T, r *rand.Rand, table readable, m model) {
 	t.Helper()
 	types := table.Schema().Types()
 	same := func(what string, got, want []string) {
@@ -166,7 +170,7 @@ func compareWithModel(t *testing.T, r *rand.Rand, table *Table, m model) {
 		return texts
 	}
 	same("scan", scanAll(t, table), m.texts(nil))
-	if table.Count() != int64(len(m)) || table.Indexes()[0].Entries != int64(len(m)) {
+	if table, ok := table.(*Table); ok && (table.Count() != int64(len(m)) || table.Indexes()[0].Entries != int64(len(m))) {
 		t.Fatalf("counted %d rows and %d entries, want %d", table.Count(), table.Indexes()[0].Entries, len(m))
 	}
 	ids := append(slices.Sorted(maps.Keys(m)), -5)

@@ -104,3 +104,10 @@ func (t *Table) Release(o *Owner) {
 	}
 	o.held = nil
 }
+
+// Waiting returns the number of keys that an owner waits for.
+func (t *Table) Waiting() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.queues)
+}
