@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/ingest/internal/pipeline"
@@ -27,13 +28,25 @@ type attempt struct {
 func (a *attempt) run(ctx context.Context) (*Summary, error) {
 	defer a.staging.Close()
 	summary, err := a.runPhases(ctx)
-	if err == nil || ctx.Err() != nil || !isFinal(err) {
+	if err == nil || !isFinal(err) || a.interrupted(ctx) {
 		return summary, err
 	}
 	if discardErr := a.staging.Discard(); discardErr != nil {
 		a.load.notify("the staged rows could not be removed; the next load will reclaim them: %v", discardErr)
 	}
 	return nil, err
+}
+
+// interrupted allows for Ctrl-C on a shell pipeline, where the input can be seen to be cut off
+// a moment before the signal arrives.
+func (a *attempt) interrupted(ctx context.Context) bool {
+	if a.load.piped {
+		select {
+		case <-ctx.Done():
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return ctx.Err() != nil
 }
 
 func (a *attempt) runPhases(ctx context.Context) (*Summary, error) {

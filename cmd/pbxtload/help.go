@@ -31,10 +31,16 @@ func (c *command) writeHelp(w io.Writer, flags *pflag.FlagSet) error {
 		fmt.Fprintf(&text, "\n%s\n", strings.TrimSpace(c.details))
 	}
 	writeSection(&text, "Examples", c.examples)
-	fmt.Fprintf(&text, "\nFlags:\n%s", flags.FlagUsagesWrapped(helpWidth))
+	fmt.Fprintf(&text, "\nFlags:\n%s", flagLines(flags))
 	writeExitCodes(&text)
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// flagLines blanks out the values that pflag shows after every switch.
+func flagLines(flags *pflag.FlagSet) string {
+	const values = "[=true|false]"
+	return strings.ReplaceAll(flags.FlagUsagesWrapped(helpWidth), values, strings.Repeat(" ", len(values)))
 }
 
 // forms returns each way to call the command.

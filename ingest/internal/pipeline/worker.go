@@ -38,7 +38,13 @@ type reject struct {
 }
 
 func (r reject) record(j *job) *rejects.Record {
-	return rejects.NewRecord(j.Into.Name, r.reason, r.text, r.replay)
+	record := rejects.NewRecord(j.Into.Name, r.reason, r.text, r.replay)
+	if j.Conversion != nil {
+		for _, column := range j.Table.Columns {
+			record.Columns = append(record.Columns, column.Name)
+		}
+	}
+	return record
 }
 
 // worker parses chunks and stages their rows. It is the formats.Output of its current job.

@@ -28,6 +28,8 @@ type Record struct {
 	Text       string          `json:"text,omitempty"`
 	TextBase64 []byte          `json:"text_base64,omitempty"`
 	Replay     *formats.Replay `json:"replay"`
+	// Columns are those of the input, if they are not the table's. A row may go by position.
+	Columns []string `json:"columns,omitempty"`
 }
 
 // NewRecord describes a bad row of a table.

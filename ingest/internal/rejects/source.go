@@ -45,7 +45,8 @@ func (r *run) takes(next *Record, limit int) bool {
 		return true
 	}
 	first := &r.records[0]
-	return r.bytes < limit && first.Database == next.Database && first.Table == next.Table && *first.Replay == *next.Replay
+	return r.bytes < limit && first.Database == next.Database && first.Table == next.Table &&
+		*first.Replay == *next.Replay && slices.Equal(first.Columns, next.Columns)
 }
 
 // Read implements formats.Source.
@@ -115,6 +116,9 @@ func (s *Source) send(ctx context.Context, sink formats.Sink, r *run) error {
 	if err := sink.Define(table); err != nil {
 		return err
 	}
+	if table, err = project(table, first.Columns); err != nil {
+		return s.locate(err, first.line)
+	}
 	hash := r.hash.Sum128()
 	chunk := formats.Chunk{Table: table, Input: s.Input.Name(), Hash: [2]uint64{hash.Hi, hash.Lo}, Size: 4 * int64(r.bytes), Replay: first.Replay}
 	// Only the reader knows what the header says about repeated keys. If it fails, Parse will too.
@@ -132,6 +136,24 @@ func (s *Source) send(ctx context.Context, sink formats.Sink, r *run) error {
 		return nil
 	}
 	return sink.Rows(chunk)
+}
+
+// project returns the named columns of a table in that order, or the table if none are named.
+func project(table *schema.Table, names []string) (*schema.Table, error) {
+	if len(names) == 0 {
+		return table, nil
+	}
+	projected := &schema.Table{Name: table.Name, Collation: table.Collation, Columns: make([]schema.Column, len(names))}
+	for i, name := range names {
+		projected.Columns[i].Name = name
+	}
+	for i, position := range convert.Match(projected, table) {
+		if position < 0 {
+			return nil, &formats.Error{Column: names[i], Reason: fmt.Sprintf("table %s has no such column", table.Name)}
+		}
+		projected.Columns[i] = table.Columns[position]
+	}
+	return projected, nil
 }
 
 func (s *Source) replay(ctx context.Context, record *numberedRecord, table *schema.Table, visit func(formats.Chunk) error) error {
