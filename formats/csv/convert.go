@@ -85,6 +85,7 @@ func (c *converter) convertGroup() error {
 	if len(batch.Lines) < before+len(c.rows) {
 		c.dropSpoiled(&batch.Batch, before)
 	}
+	c.warnOfHeaders()
 	if c.blanks > 0 {
 		c.out.Blank(c.blanks)
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	encodingHint = "name the file's encoding with --encoding"
+	byteOrderMark = "\ufeff"
+	encodingHint  = "name the file's encoding with --encoding"
 	// evidenceBytes, from the first that is not ASCII, decide between UTF-8 and Windows-1252.
 	evidenceBytes = 64 << 10
 	// Western text has no runs of this many accented letters; other scripts do.
@@ -43,7 +44,7 @@ var byteOrderMarks = []struct {
 	mark string
 	charset
 }{
-	{"\xef\xbb\xbf", utf8Charset},
+	{byteOrderMark, utf8Charset},
 	{"\xff\xfe\x00\x00", utf32LE}, {"\x00\x00\xfe\xff", utf32BE},
 	{"\xff\xfe", utf16LE}, {"\xfe\xff", utf16BE},
 }

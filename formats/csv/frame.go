@@ -58,6 +58,9 @@ func (r *reading) findFrame(s *sample) (*frame, error) {
 			Reason: fmt.Sprintf("the table starts on line %d", top.line), Hint: "--skip-rows sets the number of lines above it",
 		})
 	}
+	if note := otherDelimiter(best.records[first:]); note != nil && o.Delimiter == "" {
+		r.warn("files were read as one column", note)
+	}
 	r.reportFrame(f, top.line-1)
 	if named {
 		s.skipText(&f.dialect, int(top.end))

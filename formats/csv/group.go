@@ -156,6 +156,14 @@ func (g *group) isNull(i int) bool { return g.from[i] > g.to[i] }
 
 func (g *group) value(i int) []byte { return g.values[g.from[i]:g.to[i]] }
 
+// room returns g.values with space for one more value, so that a huge one is not copied again and again.
+func (g *group) room(size int) []byte {
+	if cap(g.values)-len(g.values) < size {
+		g.values = append(make([]byte, 0, len(g.values)+max(size, len(g.values)/4)), g.values...)
+	}
+	return g.values
+}
+
 // setValue makes value i what was appended to g.values to give extended.
 func (g *group) setValue(i int, extended []byte) {
 	g.from[i], g.to[i], g.values = uint32(len(g.values)), uint32(len(extended)), extended
@@ -220,7 +228,7 @@ func (g *group) decode(i int) {
 	case !escapes:
 		return
 	}
-	extended, fault := g.appendValue(g.values, field)
+	extended, fault := g.appendValue(g.room(len(field)), field)
 	if g.setValue(i, extended); fault != wellFormed {
 		g.spoil(i, g.explain(fault, &g.rows[i], start, end), nil)
 	}

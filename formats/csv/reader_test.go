@@ -76,14 +76,21 @@ func TestReports(t *testing.T) {
 	wantError(t, sink.Warnings[keptText][0], "line 6", `"n"`, "n/ä")
 }
 
-func TestTotalsAndAmountsAreLoadedWithWarnings(t *testing.T) {
-	for _, chunkBytes := range []int{0, 1} {
-		sink, err := load{settings: formats.Settings{ChunkBytes: chunkBytes}}.text("item,price\nsum,$1.50\nnut,$2\nTotal,$3.50\n,\n\n")
-		if err != nil || len(sink.Tables[0].Rows) != 3 || len(sink.Warnings) != 2 {
-			t.Fatal(err, sink.Warnings)
+func TestOddRowsAreLoadedWithAWarning(t *testing.T) {
+	for _, c := range []struct{ text, kind, line string }{
+		{"item,price\nsum,1\nTotal,1\n,\n\n", "a last row looks like a total", "line 3"},
+		{"item,price\nbolt,$1.50\nnut,$2\n", keptText, "line 2"},
+		{"id,day\n1,03/04/24\n2,23/04/24\n", keptText, "line 2"},
+		{"name,city\nAnn,Oslo\n\ufeffname,city\n", "rows repeat the header", "line 3"},
+		{"a b c\n1 2 3\n4 5 6\n", "files were read as one column", "line 1"},
+	} {
+		for _, chunkBytes := range []int{0, 1} {
+			sink, err := load{settings: formats.Settings{ChunkBytes: chunkBytes}}.text(c.text)
+			if err != nil || len(sink.Tables[0].Rows) != 2 || len(sink.Warnings) != 1 || len(sink.Warnings[c.kind]) != 1 {
+				t.Fatalf("%q: got %v and %v", c.text, err, sink.Warnings)
+			}
+			wantError(t, sink.Warnings[c.kind][0], c.line)
 		}
-		wantError(t, sink.Warnings[keptText][0], "line 2", "currency")
-		wantError(t, sink.Warnings["a last row looks like a total"][0], "line 4")
 	}
 }
 

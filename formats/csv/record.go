@@ -19,7 +19,7 @@ type record struct {
 }
 
 type cell struct {
-	// text has no spaces around it.
+	// text has no spaces around it, and no byte order mark.
 	text   string
 	quoted bool
 	// spaced is set if the cell follows a delimiter and a space.
@@ -44,16 +44,15 @@ func readRecords(d *dialect, text []byte, line int64, limit int) (records []reco
 
 func (s *scanner) record(r *row, afterBlank bool) record {
 	found := record{row: *r, cells: make([]cell, r.fields), afterBlank: afterBlank}
-	var text []byte
 	for i := range found.cells {
 		start, end := s.field(r, uint32(i))
-		field, fault := s.data[start:end], wellFormed
-		text, fault = s.appendValue(text[:0], field)
+		field := s.data[start:end]
+		text, fault := s.appendValue(nil, field)
 		if found.fault == wellFormed {
 			found.fault = fault
 		}
 		spaced := i > 0 && bytes.HasPrefix(s.data[s.ends[int(r.first)+i-1]:end][len(s.delimiter):], []byte(" "))
-		found.cells[i] = cell{strings.TrimSpace(string(text)), s.isQuoted(field), spaced}
+		found.cells[i] = cell{strings.TrimSpace(strings.TrimPrefix(string(text), byteOrderMark)), s.isQuoted(field), spaced}
 	}
 	return found
 }

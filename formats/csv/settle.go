@@ -23,8 +23,11 @@ const (
 	keptText  = "columns were kept as text"
 )
 
-// amount matches the excerpt of a number with a sign for its unit.
-var amount = regexp.MustCompile(`^"(-?\p{Sc} ?-?\d[\d.,]*|-?\d[\d.,]* ?[%\p{Sc}])"$`)
+// These match the excerpts of a number with a sign for its unit, and of a date with no century.
+var (
+	shortDate = regexp.MustCompile(`^"(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?-[A-Za-z]{3}-)\d\d[" ]`)
+	amount    = regexp.MustCompile(`^"(-?\p{Sc} ?-?\d[\d.,]*|-?\d[\d.,]* ?[%\p{Sc}])"$`)
+)
 
 // settling decides how each field spells its numbers and dates, and so its type. A
 // column's own values count first, and then those of the other columns.
@@ -188,6 +191,8 @@ func (s *settling) noteText(f *field, seen *sighting, forms infer.Class) {
 		note = seen.about(f, infer.Text, "this would not survive as a number or date, as most of the column would", "see --null and --type")
 	case seen.forms&infer.Text != 0 && amount.MatchString(seen.examples[0].value):
 		note = seen.about(f, seen.forms, "a number with a currency or percent sign is text", "remove the signs to load numbers")
+	case seen.forms&infer.Text != 0 && shortDate.MatchString(seen.examples[0].value):
+		note = seen.about(f, seen.forms, "this may be a date, but it shows no century", "see --date-format, such as %d/%m/%y")
 	case untaken&infer.Numbers != 0:
 		note = seen.about(f, untaken, "the column may hold numbers with a decimal comma or grouped thousands", "see --decimal-comma and --type")
 	case untaken != 0:

@@ -82,7 +82,7 @@ func atLine(err error, input string, line int64) error {
 	return &placed
 }
 
-// fill reads whole rows into buffer. The window doubles until it holds one.
+// fill reads whole rows into buffer. The window grows until it holds one.
 func (s *splitter) fill(buffer *[]byte) error {
 	data := append((*buffer)[:0], s.carried...)
 	// The byte after the window shows whether a CR is half of a CRLF.
@@ -92,8 +92,10 @@ func (s *splitter) fill(buffer *[]byte) error {
 			*buffer = data
 			return nil
 		}
-		found := findCut(&s.lexer, s.dialect, data, s.ended == nil)
-		if found.end > 0 || s.ended != nil {
+		// After a failure, the whole rows before it still come first.
+		more := len(data) == size
+		found := findCut(&s.lexer, s.dialect, data, more)
+		if found.end > 0 || !more {
 			s.carried, s.line = append(s.carried[:0], data[found.end:]...), s.line+found.lines
 			*buffer = data[:found.end]
 			return nil
@@ -102,10 +104,19 @@ func (s *splitter) fill(buffer *[]byte) error {
 		if size >= limit {
 			return s.tooLong(data, found.lastField)
 		}
-		if size *= 2; size > limit-limit/8 {
-			size = limit
-		}
+		size = nextWindow(size, limit)
 	}
+}
+
+// nextWindow takes long steps at large sizes, where each outgrown buffer is much memory.
+func nextWindow(size, limit int) int {
+	if size >= maxPooledBytes {
+		size *= 2
+	}
+	if size *= 2; size > limit-limit/8 {
+		return limit
+	}
+	return size
 }
 
 // readUpTo extends data to size bytes, with room to spare, or returns why it cannot.
