@@ -82,18 +82,24 @@ func (s *session) dispatch(ctx context.Context, args []string) error {
 	return c.run(ctx, s, args[1:])
 }
 
-func (c *command) run(ctx context.Context, s *session, args []string) error {
+// declare returns all of the command's flags, and what to run once they are parsed.
+func (c *command) declare(s *session) (*pflag.FlagSet, action) {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
 	act := c.setup(flags)
 	flags.BoolVar(&s.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print no progress or notes, only errors")
-	help := flags.BoolP("help", "h", false, "show this help")
+	flags.BoolP("help", "h", false, "show this help")
+	return flags, act
+}
+
+func (c *command) run(ctx context.Context, s *session, args []string) error {
+	flags, act := c.declare(s)
 	if err := flags.Parse(args); err != nil {
 		return usagef("%v; see pbxtload %s --help", err, c.name)
 	}
-	if *help {
+	if help, _ := flags.GetBool("help"); help {
 		return c.writeHelp(s.stdout, flags)
 	}
 	if n := flags.NArg(); n < c.minArgs || c.maxArgs >= 0 && n > c.maxArgs {

@@ -8,14 +8,17 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const helpWidth = 100
+const (
+	helpWidth = 100
+	purpose   = "pbxtload loads CSV files, SQL dumps and Parquet into a store, and proves that every row arrived."
+)
 
 func writeOverview(w io.Writer) error {
 	var text strings.Builder
-	text.WriteString("pbxtload loads CSV files, SQL dumps and Parquet into a store, and proves that every row arrived.\n\n")
+	text.WriteString(purpose + "\n\n")
 	text.WriteString("Usage:\n  pbxtload COMMAND [ARGUMENT...] [FLAG...]\n  pbxtload --version\n\nCommands:\n")
 	for _, c := range commands {
-		fmt.Fprintf(&text, "  %-10s%s\n", c.name, c.summary)
+		fmt.Fprintf(&text, "  %-12s%s\n", c.name, c.summary)
 	}
 	writeSection(&text, "Examples", []string{"pbxtload load backup.sql.gz --into shop.pbxt", "pbxtload checksum shop.pbxt", "pbxtload load --help"})
 	writeExitCodes(&text)

@@ -1,0 +1,57 @@
+# pbxtsql needs this tag, which keeps its SQL layer free of cgo. pbxtload ignores it.
+TAGS := gms_pure_go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PREFIX ?= /usr/local
+BUILD := CGO_ENABLED=0 go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)'
+
+# Where `make tools` puts what Debian does not have. Its programs come last on PATH.
+export PBXTLOAD_TOOLS ?= $(HOME)/.cache/pbxtload/tools
+export PATH := $(PATH):$(PBXTLOAD_TOOLS)/bin
+ifneq ($(wildcard $(PBXTLOAD_TOOLS)/bin/python3),)
+export PBXTLOAD_PYTHON ?= $(PBXTLOAD_TOOLS)/bin/python3
+export PBXTLOAD_MYSQLD ?= $(PBXTLOAD_TOOLS)/bin/mysqld
+endif
+
+.PHONY: build demo test race lint fuzz bench tools install dist clean
+
+build:
+	$(BUILD) -o bin/ ./cmd/...
+
+demo:
+	$(BUILD) -o bin/ ./cmd/pbxtload
+	rm -rf bin/demo.pbxt
+	bin/pbxtload load samples/shop.sql samples/suppliers.csv samples/stock.parquet --into bin/demo.pbxt
+	bin/pbxtload verify bin/demo.pbxt --expect samples/shop.expected.tsv
+	bin/pbxtload check bin/demo.pbxt
+	bin/pbxtload export bin/demo.pbxt --table suppliers --format jsonl
+
+test:
+	@scripts/missing-tools
+	go test -tags $(TAGS) ./...
+
+# The packages whose goroutines share memory.
+race:
+	go test -race -short ./engine/... ./ingest/... ./checksum ./internal/parallel ./internal/sorting
+
+lint:
+	go vet ./...
+	go vet -tags $(TAGS) ./cmd/pbxtsql/...
+	PATH="$(PBXTLOAD_TOOLS)/bin:$$PATH" golangci-lint run --build-tags $(TAGS)
+
+fuzz:
+	scripts/fuzz $(FUZZTIME)
+
+bench:
+	go run ./bench $(BENCHFLAGS)
+
+tools:
+	scripts/install-tools
+
+install: build
+	scripts/stage bin '$(DESTDIR)$(PREFIX)' bin/pbxtload
+
+dist:
+	scripts/dist '$(VERSION)' $(PLATFORMS)
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,48 @@
+package pbxtload_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/pbxtload/pbxtload/"
+
+// layers are the top folders. Each may import only those after it.
+var layers = []string{"bench", "samples", "cmd", "ingest", "remote", "formats", "engine", "checksum", "internal", "schema"}
+
+func TestImportsPointDownTheLayout(t *testing.T) {
+	layerOf := func(path string) int { return slices.Index(layers, strings.Split(path, "/")[0]) }
+	files := 0
+	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if path = filepath.ToSlash(path); err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		if files++; layerOf(path) < 0 {
+			t.Errorf("%s is in no layer", path)
+		}
+		for _, spec := range file.Imports {
+			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
+			switch {
+			case ours && layerOf(imported) < layerOf(path):
+				t.Errorf("%s imports %s, which is above it", path, imported)
+			case ours && strings.HasPrefix(path, "formats/") && strings.HasPrefix(imported, "engine"):
+				t.Errorf("%s imports %s, but formats know no engine", path, imported)
+			case strings.Contains(imported, "dolthub") && !strings.HasPrefix(path, "cmd/pbxtsql/"):
+				t.Errorf("%s imports %s, which only pbxtsql may link", path, imported)
+			}
+		}
+		return nil
+	})
+	if err != nil || files == 0 {
+		t.Fatalf("read %d files: %v", files, err)
+	}
+}
