@@ -144,7 +144,8 @@ func wholeDays(words []int64, t arrow.DataType) error {
 // columnReader reads one field of some pieces.
 type columnReader struct {
 	pieces    []piece
-	row       int // in the first piece's record
+	column    arrow.Array // of the first piece
+	row       int         // in that
 	field     int
 	from      columnar.Type
 	converter *columnar.Converter
@@ -171,9 +172,13 @@ func newColumnReader(pieces []piece, field int, from columnar.Type, c *columnar.
 // current returns the array that has the next row, and how many of its rows are left.
 func (r *columnReader) current() (arrow.Array, int) {
 	if r.row == r.pieces[0].to {
-		r.pieces, r.row = r.pieces[1:], r.pieces[1].from
+		r.pieces, r.column, r.row = r.pieces[1:], nil, r.pieces[1].from
 	}
-	return r.pieces[0].record.Column(r.field), r.pieces[0].to - r.row
+	if r.column == nil {
+		// Stretches share records, and an array builds its dictionary on first use, unlocked.
+		r.column = array.MakeFromData(r.pieces[0].record.Column(r.field).Data())
+	}
+	return r.column, r.pieces[0].to - r.row
 }
 
 func (r *columnReader) Ready(most int) (int, error) {
