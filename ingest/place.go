@@ -11,11 +11,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
-	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/remote"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -46,9 +45,15 @@ type Place struct {
 	options PlaceOptions
 	// inputs are set if the place is input files.
 	inputs []string
-	// leftOut counts the tables that Only and Skip hide.
-	leftOut int
-	release func() error
+	// rereadable is set if none of them is a pipe.
+	rereadable bool
+	// leftOut are the tables that Only and Skip hide.
+	leftOut []schema.Name
+	// serial is set if only one table can be read at a time.
+	serial bool
+	// objectsErr says why Objects are missing, which matters only to those who need them.
+	objectsErr error
+	release    func() error
 }
 
 // PlaceTable is a table of a Place.
@@ -74,13 +79,16 @@ func OpenPlace(ctx context.Context, o PlaceOptions, names ...string) (*Place, er
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	p := &Place{Name: strings.Join(names, " "), options: o, release: func() error { return nil }}
+	p := &Place{Name: nameOf(names), options: o, release: func() error { return nil }}
 	if err := p.open(ctx, names); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	all := len(p.Tables)
+	for _, t := range p.Tables {
+		if !p.picks(t.Schema.Name) {
+			p.leftOut = append(p.leftOut, t.Schema.Name)
+		}
+	}
 	p.Tables = slices.DeleteFunc(p.Tables, func(t *PlaceTable) bool { return !p.picks(t.Schema.Name) })
-	p.leftOut = all - len(p.Tables)
 	slices.SortFunc(p.Tables, func(a, b *PlaceTable) int { return a.Schema.Name.Compare(b.Schema.Name) })
 	return p, nil
 }
@@ -92,6 +100,8 @@ func (p *Place) open(ctx context.Context, names []string) error {
 		return p.openStore(names[0], p.options.At)
 	case p.options.At != nil:
 		return invalid("--at needs a store, and there is none at %s", p.Name)
+	case one && remote.IsURL(names[0]):
+		return p.openServer(ctx, names[0])
 	default:
 		return p.openInputs(ctx, names)
 	}
@@ -178,7 +188,7 @@ func (p *Place) openInputs(ctx context.Context, names []string) error {
 	if err := p.openStore(store, nil); err != nil {
 		return err
 	}
-	p.inputs = names
+	p.inputs, p.rereadable = names, !slices.ContainsFunc(names, isPipe)
 	inferred := o.Schema == "" && o.Format != "sql" && !slices.ContainsFunc(summary.Detected, func(d Detection) bool {
 		return d.Flag == "--format" && d.Value == "sql"
 	})
@@ -186,6 +196,14 @@ func (p *Place) openInputs(ctx context.Context, names []string) error {
 		t.Recorded, t.Inferred = nil, inferred
 	}
 	return nil
+}
+
+// IsInput reports whether the place is input files, whose temporary store only Close removes.
+func (p *Place) IsInput() bool { return p.inputs != nil }
+
+func isPipe(name string) bool {
+	info, err := os.Stat(name)
+	return name == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 // checkNoStoreAmong keeps a store's files from being read as if they were CSV.
@@ -245,30 +263,4 @@ func (p *Place) checkPicked() error {
 		return invalid("--only and --skip leave no table of %s", p.Name)
 	}
 	return nil
-}
-
-// share is what one of several tables that are read side by side may use.
-type share struct {
-	workers  int
-	memory   int64
-	progress func(rows int)
-}
-
-// eachTable calls do with the position of each table, side by side. The largest start first,
-// since a table's chain or file is serial.
-func (p *Place) eachTable(ctx context.Context, phase string, tables []*PlaceTable, do func(i int, s share) error) error {
-	o := &p.options
-	order := make([]int, len(tables))
-	var total int64
-	for i, t := range tables {
-		order[i], total = i, total+t.Rows
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(tables[b].Bytes, tables[a].Bytes) })
-	// Half of the budget is for sorts, and the rest for the batches on their way.
-	s := share{workers: o.Workers, memory: o.Memory / 2 / int64(max(min(o.Workers, len(tables)), 1))}
-	if o.Progress != nil {
-		var done atomic.Int64
-		s.progress = func(rows int) { o.Progress(phase, min(done.Add(int64(rows)), total), total) }
-	}
-	return parallel.Each(ctx, o.Workers, len(order), func(_, i int) error { return do(order[i], s) })
 }

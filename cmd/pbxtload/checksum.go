@@ -4,88 +4,95 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/checksum"
-	"github.com/pbxtload/pbxtload/engine"
-	"github.com/pbxtload/pbxtload/internal/parallel"
-	"github.com/pbxtload/pbxtload/schema"
+	"github.com/pbxtload/pbxtload/ingest"
 )
 
 func init() {
 	register(&command{
 		name:    "checksum",
-		summary: "read every row and print each table's SHA1 chain",
-		usage:   "STORE [FLAG...]",
+		summary: "read every row of a store or of files, and print each table's SHA1 chain",
+		usage:   "PLACE [FLAG...]",
 		details: `
-The chain is the one that a MySQL server gives for the same rows. When piped, the output is
-database, table, rows and chain, separated by tabs, which load --expect reads.`,
-		examples: []string{"pbxtload checksum shop.pbxt", "pbxtload checksum shop.pbxt > expected.tsv"},
-		minArgs:  1, maxArgs: 1,
-		setup: func(flags *pflag.FlagSet) action {
-			reader := addStoreFlags(flags)
-			return func(ctx context.Context, s *session, args []string) error {
-				return reader.read(args[0], func(snapshot *engine.Snapshot) error {
-					sums, err := s.sumTables(ctx, snapshot.Tables(), reader.workers)
-					if err != nil {
-						return err
-					}
-					return s.printSums(sums)
-				})
-			}
+A PLACE is a store, or inputs as for load. The chain is the one that a MySQL server gives for the
+same rows, and --sql prints a script that has a server compute it. When piped, the output is
+database, table, rows and chain, separated by tabs, which --expect reads.`,
+		examples: []string{
+			"pbxtload checksum shop.pbxt > expected.tsv",
+			"pbxtload checksum backup.sql.zst",
+			"pbxtload checksum shop.pbxt --only orders --columns id,total --order-by 'total DESC' --algorithm md5",
+			"pbxtload checksum shop.pbxt --sql | mysql --batch --skip-column-names",
 		},
+		minArgs: 1, maxArgs: -1,
+		setup: setupChecksum,
 	})
 }
 
-type tableSum struct {
+func setupChecksum(flags *pflag.FlagSet) action {
+	var recipes ingest.Recipes
+	setting := func(flag, key, usage string) {
+		flags.Func(flag, usage, func(value string) error {
+			recipes.Settings = append(recipes.Settings, key+"="+value)
+			return new(checksum.Recipe).Set(key + "=" + value)
+		})
+	}
+	setting("columns", "columns", "chain only `COLS`, in this order (default: all stored columns)")
+	setting("order-by", "order", "order the rows by `COLS`, each of which DESC may follow (default: the primary key)")
+	setting("algorithm", "algorithm", "use the `HASH` sha1 or md5 (default: sha1)")
+	flags.StringVar(&recipes.File, "recipes", "", "take columns, order and algorithm for each table from `FILE`")
+	script := flags.Bool("sql", false, "print a script that computes the chains on a MySQL or MariaDB server")
+	place := addPlaceFlags(flags)
+	return func(ctx context.Context, s *session, args []string) error {
+		if *script && s.json {
+			return usagef("--sql and --json cannot be combined")
+		}
+		var sums []ingest.TableSum
+		err := s.usePlaces(ctx, place, [][]string{args}, func(places []*ingest.Place) (err error) {
+			if *script {
+				return places[0].WriteScript(s.stdout, recipes)
+			}
+			sums, err = places[0].Checksum(ctx, recipes)
+			return err
+		})
+		if err != nil || *script {
+			return err
+		}
+		return s.printSums(sums)
+	}
+}
+
+type sumListing struct {
 	Database string          `json:"database"`
 	Table    string          `json:"table"`
 	Rows     int64           `json:"rows"`
-	SHA1     string          `json:"sha1"`
+	SHA1     *string         `json:"sha1,omitempty"`
+	MD5      *string         `json:"md5,omitempty"`
 	Digest   checksum.Digest `json:"digest"`
 }
 
-// sumTables reads tables side by side, since each chain is serial.
-func (s *session) sumTables(ctx context.Context, tables []*engine.Table, workers int) ([]tableSum, error) {
-	progress := s.startProgress()
-	defer progress.stop()
-	var total int64
-	for _, table := range tables {
-		total += table.Count()
-	}
-	var done atomic.Int64
-	options := checksum.Options{Workers: workers}
-	if progress.terminal {
-		options.Progress = func(rows int) { progress.report("checksum", done.Add(int64(rows)), total) }
-	}
-	sums := make([]tableSum, len(tables))
-	return sums, parallel.Each(ctx, workers, len(tables), func(_, i int) error {
-		rows, err := tables[i].Scan()
-		if err != nil {
-			return err
-		}
-		name := tables[i].Schema().Name
-		result, err := checksum.Sum(ctx, rows, options)
-		sums[i] = tableSum{name.Database, name.Table, result.Rows, result.Chain, result.Digest}
-		return err
-	})
-}
-
-func (s *session) printSums(sums []tableSum) error {
+func (s *session) printSums(sums []ingest.TableSum) error {
 	if s.json {
-		return s.printJSON(map[string]any{"tables": sums})
+		listings := make([]sumListing, len(sums))
+		for i, sum := range sums {
+			listings[i] = sumListing{sum.Name.Database, sum.Name.Table, sum.Rows, &sum.Chain, nil, sum.Digest}
+			if sum.Recipe.Algorithm == checksum.MD5 {
+				listings[i].SHA1, listings[i].MD5 = nil, &sum.Chain
+			}
+		}
+		return s.printJSON(map[string]any{"tables": listings})
 	}
 	if isTerminal(s.stdout) {
-		rows := [][]string{{"table", "rows", "sha1 chain"}}
+		rows := [][]string{{"table", "rows", "chain"}}
 		for _, sum := range sums {
-			rows = append(rows, []string{sum.Database + "." + sum.Table, formatCount(sum.Rows), cmp.Or(sum.SHA1, "-")})
+			rows = append(rows, []string{sum.Name.String(), formatCount(sum.Rows), cmp.Or(sum.Chain, "-")})
 		}
 		return s.printTable("lrl", rows)
 	}
 	for _, sum := range sums {
-		expected := checksum.Expected{Name: schema.Name{Database: sum.Database, Table: sum.Table}, Rows: sum.Rows, Chain: sum.SHA1}
+		expected := checksum.Expected{Name: sum.Name, Rows: sum.Rows, Chain: sum.Chain, Recipe: sum.Recipe}
 		if _, err := fmt.Fprintln(s.stdout, expected.Line()); err != nil {
 			return err
 		}

@@ -3,76 +3,76 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
-	"maps"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/pbxtload/pbxtload/engine"
-	"github.com/pbxtload/pbxtload/formats/textout"
-	"github.com/pbxtload/pbxtload/schema"
+	"github.com/pbxtload/pbxtload/ingest"
 )
 
 func init() {
 	register(&command{
 		name:    "export",
-		summary: "write a table of a store to a file, in key order",
-		usage:   "STORE [--table NAME] --format FORMAT [--output PATH]",
+		summary: "write tables as CSV, TSV, JSON Lines, Parquet, Arrow or SQL",
+		usage:   "PLACE [--table NAME] [--format FORMAT] [--output PATH] [FLAG...]",
+		details: `
+Rows are written in key order with their exact values. A file appears under its name only when it
+is whole. An SQL dump holds all tables with their views, triggers and routines; in the other
+formats each table has a file of its own in the folder that --output names.`,
 		examples: []string{
-			"pbxtload export shop.pbxt --table orders --format csv --output orders.csv",
+			"pbxtload export shop.pbxt --table orders --output orders.csv",
 			"pbxtload export shop.pbxt --table orders --format jsonl | jq .total",
+			"pbxtload export shop.pbxt --output shop.sql.zst",
+			"pbxtload export shop.pbxt --format parquet --output lake/",
 		},
 		minArgs: 1, maxArgs: 1,
 		setup: setupExport,
 	})
 }
 
-var tableWriters = map[string]func(context.Context, io.Writer, *schema.Table, schema.Rows, textout.Options) error{
-	"csv": textout.CSV, "tsv": textout.TSV, "jsonl": textout.JSONL,
-}
-
 func setupExport(flags *pflag.FlagSet) action {
-	formats := strings.Join(slices.Sorted(maps.Keys(tableWriters)), ", ")
-	name := flags.String("table", "", "the table, as `NAME` or DATABASE.NAME (default: the only one)")
-	format := flags.String("format", "", "the `FORMAT` to write: "+formats)
-	output := flags.String("output", "", "write to `PATH` (default: standard output)")
-	reader := addStoreFlags(flags)
+	var o ingest.ExportOptions
+	place := &placeFlags{}
+	flags.StringVar(&o.Table, "table", "", "export one table, as `NAME` or DATABASE.NAME (default: all)")
+	flags.StringArrayVar(&place.reading.Only, "only", nil, "export only tables that match `GLOB`, as table or database.table; repeats")
+	flags.StringArrayVar(&place.reading.Skip, "skip", nil, "leave out tables that match `GLOB`; repeats")
+	flags.StringVarP(&o.Output, "output", "o", "", "write to the file or folder `PATH` (default: standard output)")
+	flags.StringVar(&o.Format, "format", "", "the `FORMAT`: csv, tsv, jsonl, parquet, arrow or sql (default: by the output's name)")
+	flags.StringVar(&o.Compression, "compress", "", "compress with `CODEC`: gzip, zstd or none (default: by the output's name)")
+	flags.BoolVar(&o.Spreadsheet, "spreadsheet", false, "CSV, TSV: put ' before text that a spreadsheet would run as a formula")
+	place.storeReader = addStoreFlags(flags)
 	return func(ctx context.Context, s *session, args []string) error {
-		write := tableWriters[*format]
-		if write == nil {
-			return usagef("--format must be one of %s", formats)
+		o.Stdout = s.stdout
+		if err := o.Check(); err != nil {
+			return err
 		}
-		return reader.read(args[0], func(snapshot *engine.Snapshot) error {
-			table, err := findTable(snapshot, *name)
-			if err != nil {
-				return err
-			}
-			rows, err := table.Scan()
-			if err != nil {
-				return err
-			}
-			return s.writeTo(*output, func(w io.Writer) error {
-				return write(ctx, w, table.Schema(), rows, textout.Options{Workers: reader.workers})
-			})
+		piped := o.Output == "" || o.Output == "-" || o.Output == "/dev/stdout"
+		if piped && s.json {
+			return usagef("--json lists the files that were written, so it needs --output; for rows as JSON use --format jsonl")
+		}
+		if piped && isTerminal(s.stdout) && (o.Compression != "none" || o.Format == "parquet" || o.Format == "arrow") {
+			return usagef("binary output is not written to a terminal; give --output, or redirect it")
+		}
+		var done []ingest.Exported
+		err := s.usePlaces(ctx, place, [][]string{args}, func(places []*ingest.Place) (err error) {
+			done, err = places[0].Export(ctx, o)
+			return err
 		})
+		if piped || err != nil && len(done) == 0 {
+			return err
+		}
+		return errors.Join(err, s.printExported(done))
 	}
 }
 
-// writeTo gives write a file, or stdout if path is "" or "-". A file that is left unfinished is removed.
-func (s *session) writeTo(path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" {
-		return write(s.stdout)
+func (s *session) printExported(done []ingest.Exported) error {
+	if s.json {
+		return s.printJSON(map[string]any{"tables": done})
+	} else if s.quiet {
+		return nil
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
+	rows := [][]string{{"table", "rows", "file"}}
+	for _, e := range done {
+		rows = append(rows, []string{e.String(), formatCount(e.Rows), e.File})
 	}
-	err = errors.Join(write(file), file.Close())
-	if info, statErr := os.Lstat(path); err != nil && statErr == nil && info.Mode().IsRegular() {
-		return errors.Join(err, os.Remove(path))
-	}
-	return err
+	return s.printTable("lrl", rows)
 }

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/ingest"
+)
+
+func init() {
+	register(&command{
+		name:    "verify",
+		summary: "prove that a store or files hold the expected rows, and name those that differ",
+		usage:   "STORE [FLAG...]\nPLACE --expect FILE [FLAG...]\nPLACE --against PLACE [--diff FILE] [FLAG...]",
+		details: `
+A PLACE is a store, or inputs as for load. Every row is read, and compared with what the store's
+loads recorded, with the checksums in a file, or with the rows of another place, in any order.
+A missing row is only in the place after --against, and an extra row only in the first.`,
+		examples: []string{
+			"pbxtload verify shop.pbxt",
+			"pbxtload verify employees.pbxt --expect test_employees_sha.sql",
+			"pbxtload verify shop.pbxt --against backup.sql.zst --diff rows.jsonl",
+			"pbxtload verify shop.pbxt --only orders --against orders.csv",
+		},
+		minArgs: 1, maxArgs: -1,
+		setup: setupVerify,
+	})
+}
+
+func setupVerify(flags *pflag.FlagSet) action {
+	var o ingest.CompareOptions
+	expect := flags.String("expect", "", "compare with `FILE`: the output of checksum, or a script like the employees suite's")
+	against := flags.String("against", "", "compare row by row with another `PLACE`")
+	flags.StringVar(&o.Diff, "diff", "", "with --against: write every differing row to `FILE`, as JSON Lines")
+	flags.BoolVar(&o.RowsOnly, "rows-only", false, "with --against: let types, keys and the order of columns differ")
+	place := addPlaceFlags(flags)
+	return func(ctx context.Context, s *session, args []string) error {
+		switch {
+		case flags.Changed("expect") && *expect == "", flags.Changed("against") && *against == "":
+			return usagef("--expect and --against cannot be empty")
+		case *expect != "" && *against != "":
+			return usagef("--expect and --against cannot be combined")
+		case *against == "" && o != ingest.CompareOptions{}:
+			return usagef("--diff and --rows-only need --against")
+		case *against == "-" && slices.Contains(args, "-"):
+			return usagef("only one side can be standard input")
+		case *against != "":
+			return s.verifyAgainst(ctx, place, [][]string{args, {*against}}, o)
+		}
+		var checks []ingest.Check
+		err := s.usePlaces(ctx, place, [][]string{args}, func(places []*ingest.Place) (err error) {
+			if *expect == "" {
+				checks, err = places[0].VerifyRecorded(ctx)
+			} else {
+				checks, err = places[0].VerifyExpected(ctx, *expect)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return s.printChecks(checks)
+	}
+}
+
+func (s *session) printChecks(checks []ingest.Check) error {
+	rows := [][]string{{"table", "", "rows", "checksum", ""}}
+	var v verdict
+	for _, c := range checks {
+		found := []string{"", "found", "-", "-", cmp.Or(c.Problem, "ok")}
+		if c.Found != nil {
+			found[2], found[3] = formatCount(c.Found.Rows), describeSums(*c.Found)
+			v.rows += c.Found.Rows
+		}
+		rows = append(rows, []string{c.String(), "expected", formatCount(c.Expected.Rows), describeSums(c.Expected), ""}, found)
+		v.add(c.String(), c.OK)
+	}
+	return s.conclude(v, checks, func() error { return s.printTable("llrll", rows) })
+}
+
+func describeSums(sums ingest.Sums) string {
+	if sums.Chain == "" && sums.Rows > 0 {
+		return "digest " + sums.Digest
+	}
+	return cmp.Or(sums.Chain, "-")
+}
+
+// verdict sums up a verification.
+type verdict struct {
+	tables, rows int64
+	failed       []string
+}
+
+func (v *verdict) add(table string, ok bool) {
+	if v.tables++; !ok {
+		v.failed = append(v.failed, table)
+	}
+}
+
+// conclude prints the tables, as JSON or by show, and fails if any of them has.
+func (s *session) conclude(v verdict, tables any, show func() error) (err error) {
+	if !s.json && (!s.quiet || len(v.failed) > 0) {
+		err = show()
+	}
+	result := map[string]any{"ok": len(v.failed) == 0, "tables": tables}
+	if len(v.failed) == 0 {
+		return cmp.Or(err, s.printOutcome(result, "verified: %s, %s", counted(v.tables, "table"), counted(v.rows, "row")))
+	}
+	if s.json {
+		err = s.printJSON(result)
+	}
+	return cmp.Or(err, exitf(exitMismatch, "mismatch in %d of %s, first in %s", len(v.failed), counted(v.tables, "table"), v.failed[0]))
+}

@@ -1,0 +1,69 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pbxtload/pbxtload/internal/parallel"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// share is what one of several tables that are read side by side may use.
+type share struct {
+	workers  int
+	memory   int64
+	progress func(rows int)
+}
+
+func (p *Place) shareOut(phase string, tables []*PlaceTable) share {
+	o := &p.options
+	// Half of the budget is for sorts, and the rest for the batches on their way.
+	s := share{workers: o.Workers, memory: o.Memory / 2 / int64(max(min(o.Workers, len(tables)), 1))}
+	if o.Progress != nil {
+		var total int64
+		for _, t := range tables {
+			total += t.Rows
+		}
+		var done atomic.Int64
+		s.progress = func(rows int) { o.Progress(phase, min(done.Add(int64(rows)), total), total) }
+	}
+	return s
+}
+
+// counted returns rows that report progress as they are read.
+func (s share) counted(rows schema.Rows) schema.Rows {
+	if s.progress == nil {
+		return rows
+	}
+	return countedRows{rows, s.progress}
+}
+
+type countedRows struct {
+	schema.Rows
+	progress func(rows int)
+}
+
+func (r countedRows) ReadPart(part int, yield func(*schema.Batch) error) error {
+	return r.Rows.ReadPart(part, func(b *schema.Batch) error {
+		r.progress(b.Len())
+		return yield(b)
+	})
+}
+
+// eachTable calls do with the position of each table, side by side. The largest start first,
+// since a table's chain or file is serial.
+func (p *Place) eachTable(ctx context.Context, phase string, tables []*PlaceTable, do func(i int, s share) error) error {
+	order := make([]int, len(tables))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(tables[b].Bytes, tables[a].Bytes) })
+	s := p.shareOut(phase, tables)
+	atOnce := s.workers
+	if p.serial {
+		atOnce = 1
+	}
+	return parallel.Each(ctx, atOnce, len(order), func(_, i int) error { return do(order[i], s) })
+}
