@@ -6,7 +6,7 @@ import (
 )
 
 // phaseOrder is the order in which a summary lists the phases.
-var phaseOrder = []string{"read", "sort", "index", "verify", "expect", "publish"}
+var phaseOrder = []string{"read", "sort", "index", "verify", "expect", "send", "prove", "publish"}
 
 // clock times the phases of a load and passes on their progress. Sorting, indexing and
 // verifying overlap, so each moment goes to the phase that reports next.

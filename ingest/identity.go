@@ -113,6 +113,9 @@ func (l *load) optionsHash() string {
 	reading := l.Reading
 	reading.Schema, reading.Table, reading.AllowSource = l.schemaHash, "", nil
 	facts := []any{reading, l.Mode, l.AddColumns, l.NoIndexes}
+	if l.defaultDatabase != "" {
+		facts = append(facts, l.defaultDatabase)
+	}
 	for _, g := range l.groups {
 		facts = append(facts, g.table)
 		for _, p := range g.parts {
@@ -120,7 +123,7 @@ func (l *load) optionsHash() string {
 				switch {
 				case p.export:
 					facts = append(facts, item.Path)
-				case p.format == input.Parquet:
+				case isColumnar(p.format):
 					facts = append(facts, path.Dir(item.Path))
 				}
 			}
@@ -149,21 +152,10 @@ func (l *load) mark(c content, tables int) string {
 	return fmt.Sprintf("%s%s:%d", l.markStart(), c.hash, tables)
 }
 
-// hashContent hashes the inputs, and what their scripts took from other files.
-func (l *load) hashContent(ctx context.Context, scripts *trail) (c content, err error) {
-	inputs := slices.Clone(l.inputs)
-	for _, name := range scripts.sourced(l.inputs) {
-		in, err := input.File(name)
-		if err != nil {
-			return c, err
-		}
-		inputs = append(inputs, &hashedInput{Input: in})
-	}
+// hashContent hashes the inputs, and the files that their scripts have read.
+func (l *load) hashContent(ctx context.Context, sourced []*hashedInput) (c content, err error) {
 	var facts []any
-	if !l.extends() { // where the target's definitions count, and they change with the first load
-		facts = append(facts, scripts.tables, scripts.objects)
-	}
-	for _, in := range inputs {
+	for _, in := range slices.Concat(l.inputs, sourced) {
 		hash, err := in.contentHash(ctx)
 		if err != nil {
 			return c, err
@@ -221,5 +213,5 @@ func (l *load) hashAhead(ctx context.Context) (content, error) {
 			}
 		}
 	}
-	return l.hashContent(ctx, &readers.trail)
+	return l.hashContent(ctx, readers.sourced)
 }

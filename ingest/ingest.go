@@ -16,6 +16,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/ingest/internal/pipeline"
+	"github.com/pbxtload/pbxtload/remote"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -57,30 +58,33 @@ type load struct {
 	piped    bool
 	warnings pipeline.Warnings
 
+	// server is set if Into is one.
+	server   *remote.Server
 	target   target
 	existing map[schema.Name]storedTable
 }
 
 func (l *load) run(ctx context.Context) (*Summary, error) {
+	defer l.disconnect()
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
 	}
-	var err error
-	if l.set, err = input.Expand(l.Inputs, l.Stdin); err != nil {
+	release, err := l.expand(ctx)
+	if err != nil {
 		return nil, err
 	}
-	defer l.set.Close()
+	defer release()
 	if err := l.arrange(); err != nil {
 		return nil, err
 	}
 	if err := l.checkRejectsPath(); err != nil {
 		return nil, err
 	}
-	if l.target, err = openStore(&l.Options); err != nil {
+	if l.target, err = l.openTarget(ctx); err != nil {
 		return nil, err
 	}
 	l.existing = l.target.tables()
-	summary, err := l.loadOnce(ctx)
+	summary, err := l.target.conclude(l.loadOnce(ctx))
 	if closeErr := l.target.close(); err == nil && closeErr != nil {
 		l.notify("the load is complete, but the store was not closed cleanly: %v", closeErr)
 	}
@@ -90,6 +94,9 @@ func (l *load) run(ctx context.Context) (*Summary, error) {
 // prepare checks the options and reads the files that they name.
 func (l *load) prepare(ctx context.Context) (err error) {
 	if err := l.check(); err != nil {
+		return err
+	}
+	if err := l.connect(ctx); err != nil {
 		return err
 	}
 	if l.corrections, err = parseCorrections(&l.Reading); err != nil {

@@ -13,7 +13,9 @@ import (
 	"github.com/pbxtload/pbxtload/formats/csv"
 	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/s3"
 	"github.com/pbxtload/pbxtload/internal/vfs"
+	"github.com/pbxtload/pbxtload/remote"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -34,8 +36,9 @@ type Options struct {
 	// Inputs are files, folders, globs, zip archives, and "-" for Stdin.
 	Inputs []string
 	Stdin  io.Reader
-	// Into is the folder of the store, which is created if need be.
-	Into string
+	// Into is the folder of the store, which is created if need be, or a server's URL.
+	Into   string
+	Server ServerOptions
 	Reading
 
 	// Mode is engine.Create unless it is set.
@@ -106,6 +109,9 @@ type Reading struct {
 	Strict bool
 	// AllowSource lists further folders that a script may read with source.
 	AllowSource []string
+
+	// defaultDatabase, if not "", stands in for main.
+	defaultDatabase string
 }
 
 // check refuses what is wrong whatever the inputs, and fills in the defaults.
@@ -119,8 +125,10 @@ func (o *Options) check() error {
 		return invalid("no input is given")
 	case o.Into == "" && !o.DryRun:
 		return invalid("--into must name the store")
-	case isURL(o.Into) || slices.ContainsFunc(o.Inputs, isURL):
-		return invalid("URLs are not supported: inputs are files, and --into is a store folder")
+	case isURL(o.Into) && !remote.IsURL(o.Into):
+		return invalid("--into must be a store folder, or a mysql:// or postgres:// URL")
+	case slices.ContainsFunc(o.Inputs, func(name string) bool { return isURL(name) && !remote.IsURL(name) && !s3.IsURL(name) }):
+		return invalid("an input that is a URL must start with s3://, mysql:// or postgres://")
 	case !slices.Contains([]engine.Mode{engine.Create, engine.Append, engine.Replace, engine.Upsert}, o.Mode):
 		return invalid("--mode must be create, append, replace or upsert, not %q", o.Mode)
 	case o.Workers < 1 || o.Workers > maxWorkers:
@@ -136,7 +144,7 @@ func (o *Options) check() error {
 	case o.DryRun && o.Expect != "":
 		return invalid("--expect cannot be checked by a --dry-run")
 	}
-	return o.Reading.check()
+	return cmp.Or(o.checkServers(), o.Reading.check())
 }
 
 func (r *Reading) check() error {
@@ -162,11 +170,13 @@ func (r *Reading) check() error {
 
 func (r *Reading) textCollation() string { return cmp.Or(r.Collation, defaultCollation) }
 
-func (r *Reading) database() string { return cmp.Or(r.Database, schema.MainDatabase) }
+func (r *Reading) database() string {
+	return cmp.Or(r.Database, r.defaultDatabase, schema.MainDatabase)
+}
 
 // placed returns the name under which an input's table is stored.
 func (r *Reading) placed(name schema.Name) schema.Name {
-	name.Database = cmp.Or(r.Database, name.Database, schema.MainDatabase)
+	name.Database = cmp.Or(r.Database, name.Database, r.database())
 	return name
 }
 

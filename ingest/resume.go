@@ -95,7 +95,9 @@ func (l *load) rejectsPath() string {
 		return l.Rejects
 	}
 	store, err := filepath.Abs(l.Into)
-	if err != nil {
+	if l.server != nil {
+		store = "pbxtload"
+	} else if err != nil {
 		store = l.Into
 	}
 	path := store + ".rejects.jsonl"

@@ -16,6 +16,9 @@ type Summary struct {
 	Mode engine.Mode `json:"mode"`
 	// Commit is the load's number in the store's history, or 0 if nothing was published.
 	Commit int64 `json:"commit"`
+	// Server is the URL, without a password, of a load into a server, and Shard its part there.
+	Server string `json:"server,omitempty"`
+	Shard  string `json:"shard,omitempty"`
 	// AlreadyLoaded says that the store held these inputs already, and is unchanged.
 	AlreadyLoaded bool           `json:"already_loaded"`
 	DryRun        bool           `json:"dry_run"`

@@ -17,6 +17,8 @@ type target interface {
 	staged() (checkpoint []byte, ok bool, err error)
 	// begin goes on from that checkpoint, or else reclaims what the unfinished load left.
 	begin(resume bool) (staging, error)
+	// conclude has the last word on the outcome of a load.
+	conclude(*Summary, error) (*Summary, error)
 	close() error
 }
 
@@ -106,6 +108,8 @@ func (t *storeTarget) begin(resume bool) (staging, error) {
 	load, err := begin()
 	return &storeStaging{load, t}, err
 }
+
+func (t *storeTarget) conclude(summary *Summary, err error) (*Summary, error) { return summary, err }
 
 // unpin lets go of the tables from before, so that retention can remove them.
 func (t *storeTarget) unpin() error {

@@ -25,7 +25,9 @@ func (l *load) prove(ctx context.Context) error {
 	for _, t := range tables {
 		group.Go(func() error { return t.named(t.prove(ctx, progress)) })
 	}
-	return group.Wait()
+	err := group.Wait()
+	progress(0) // the time for the last indexes belongs to this phase
+	return err
 }
 
 func (t *transfer) prove(ctx context.Context, progress func(rows int)) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/remote/internal/mysql"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 )
 
 // drivers has the kinds of server, by the scheme of their URLs.
-var drivers = map[string]driver.Open{}
+var drivers = map[string]driver.Open{"mysql": mysql.Open, "mariadb": mysql.Open}
 
 // IsURL reports whether a place is a server.
 func IsURL(place string) bool {

@@ -20,10 +20,15 @@ An INPUT is a file, a folder, a glob, a zip archive, or - for standard input. CS
 dumps, Parquet and Arrow, and gzip, zstd, bzip2 and xz, are found from the content.
 
 All tables of a load become visible at once, or none does. If a load is stopped, the same command
-goes on from its last batch commit. If it has finished, the same command changes nothing.`,
+goes on from its last batch commit. If it has finished, the same command changes nothing.
+
+In place of the STORE, or of the INPUT, may stand a server: mysql://user@host:port/db, or
+mysql://user@/db?socket=PATH. Its password comes from PBXTLOAD_PASSWORD, ?password-file=FILE or
+the server's usual option file.`,
 		examples: []string{
 			"pbxtload load backup.sql.gz --into shop.pbxt",
 			"pbxtload load orders.csv --into shop.pbxt --primary-key id --index customer_id",
+			"pbxtload load backup.sql.gz --into mysql://admin@db.example.com/shop",
 			"pbxtload load orders.csv --dry-run",
 			"pbxtload load tonight.parquet --into shop.pbxt --table orders --mode upsert --min-rows 1000",
 			"mysqldump shop | pbxtload load - --into shop.pbxt --mode replace --max-shrink 10%",
@@ -35,7 +40,7 @@ goes on from its last batch commit. If it has finished, the same command changes
 
 func setupLoad(flags *pflag.FlagSet) action {
 	var o ingest.Options
-	flags.StringVar(&o.Into, "into", "", "the `STORE` folder, which is created if need be")
+	flags.StringVar(&o.Into, "into", "", "the `STORE` folder, which is created if need be, or a server's URL")
 	flags.StringVar((*string)(&o.Mode), "mode", "create", "the `MODE` for tables that exist: create refuses them; append, replace or upsert")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "parse the inputs, show what was detected and write nothing")
 	addReadingFlags(flags, &o.Reading)
@@ -49,6 +54,7 @@ func setupLoad(flags *pflag.FlagSet) action {
 	flags.StringVar(&o.Rejects, "rejects", "", "write them to `FILE`, which can be mended and loaded (default: STORE.rejects.jsonl)")
 	flags.Int64Var(&o.BatchRows, "batch-rows", 0, "commit durably every `N` rows (default: about every 32 MiB)")
 	flags.DurationVar(&o.Wait, "wait", 0, "wait for another writer for up to `DURATION`, such as 10m")
+	addServerFlags(flags, &o.Server)
 	resources := addResourceFlags(flags)
 	return func(ctx context.Context, s *session, inputs []string) error {
 		budget, err := resources.apply()

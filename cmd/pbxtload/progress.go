@@ -16,7 +16,10 @@ const (
 )
 
 // phaseTitles names the phases of a load. Any other is shown by its own name.
-var phaseTitles = map[string]string{"read": "reading", "sort": "sorting", "index": "indexing", "verify": "verifying"}
+var phaseTitles = map[string]string{
+	"read": "reading", "sort": "sorting", "index": "indexing", "verify": "verifying",
+	"send": "sending", "prove": "proving", "publish": "publishing",
+}
 
 // progress shows how far a command is: a bar for each phase on a terminal, and a few plain
 // lines in a log. The phase "read" counts bytes, all others rows. It is safe for concurrent use.

@@ -32,7 +32,11 @@ func (s *session) printSummary(summary *ingest.Summary) error {
 	}
 	rows := [][]string{{"table", "rows", "size", "time", "sha1 chain"}}
 	for _, t := range summary.Tables {
-		rows = append(rows, []string{t.Database + "." + t.Table, formatCount(t.Rows), formatBytes(t.Bytes), formatSeconds(t.Seconds), cmp.Or(t.SHA1, "-")})
+		size := formatBytes(t.Bytes)
+		if summary.Server != "" {
+			size = "-"
+		}
+		rows = append(rows, []string{t.Database + "." + t.Table, formatCount(t.Rows), size, formatSeconds(t.Seconds), cmp.Or(t.SHA1, "-")})
 	}
 	if err := s.printTable("lrrrl", rows); err != nil {
 		return err
@@ -112,7 +116,9 @@ func accountLines(summary *ingest.Summary) []string {
 	for _, kind := range slices.Sorted(maps.Keys(summary.Objects)) {
 		objects = append(objects, counted(int64(summary.Objects[kind]), kind))
 	}
-	if len(objects) > 0 {
+	if len(objects) > 0 && summary.Server != "" {
+		lines = append(lines, "beside the tables: "+strings.Join(objects, ", "))
+	} else if len(objects) > 0 {
 		lines = append(lines, "kept as text: "+strings.Join(objects, ", "))
 	}
 	return lines
@@ -123,5 +129,5 @@ func timeLine(summary *ingest.Summary) string {
 	for _, phase := range summary.Phases {
 		phases = append(phases, fmt.Sprintf("%s %.2f", phase.Name, phase.Seconds))
 	}
-	return fmt.Sprintf("verified and published as commit %d in %s (%s)", summary.Commit, formatSeconds(summary.Seconds), strings.Join(phases, ", "))
+	return fmt.Sprintf("%s in %s (%s)", outcomeOf(summary), formatSeconds(summary.Seconds), strings.Join(phases, ", "))
 }

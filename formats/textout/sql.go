@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/restore"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -67,7 +68,7 @@ func SQL(ctx context.Context, w io.Writer, tables []Table, objects []schema.Obje
 		server = "MariaDB"
 	}
 	d.printf(dumpHeader, server)
-	early, late := d.orderObjects(objects)
+	early, late := restore.OrderObjects(objects, d.mariaDB)
 	if err := d.writeDatabases(tables, objects); err != nil {
 		return err
 	}
@@ -122,26 +123,16 @@ func (d *dump) writeDatabases(tables []Table, objects []schema.Object) error {
 		if strings.ContainsAny(name, "\r\n") {
 			return fmt.Errorf("database %q: a dump cannot hold a database name with a line break", name)
 		}
-		tokens, err := ddl.NewTokens([]byte(statements[name]), ddl.Context{MariaDB: d.mariaDB})
+		collation, err := restore.DatabaseCollation(statements[name], d.mariaDB)
 		if err != nil {
 			return fmt.Errorf("database %q: %w", name, err)
 		}
-		d.printf("CREATE DATABASE IF NOT EXISTS %s%s;\n", ddl.QuoteName(name), collateClause(tokens))
+		if collation != "" {
+			collation = " COLLATE " + portableCollation(collation)
+		}
+		d.printf("CREATE DATABASE IF NOT EXISTS %s%s;\n", ddl.QuoteName(name), collation)
 	}
 	return nil
-}
-
-// collateClause returns the default collation of a CREATE DATABASE as SQL, if it has one.
-func collateClause(tokens *ddl.Tokens) string {
-	for !tokens.AtEnd() && !tokens.Accept("DATABASE") && !tokens.Accept("SCHEMA") {
-		tokens.Next()
-	}
-	tokens.Accept("IF", "NOT", "EXISTS")
-	tokens.Next()
-	if collation, err := ddl.ParseDatabaseOptions(tokens); err == nil && collation != "" {
-		return " COLLATE " + portableCollation(collation)
-	}
-	return ""
 }
 
 func (d *dump) enter(database, mode string) {
@@ -156,16 +147,27 @@ func (d *dump) enter(database, mode string) {
 }
 
 func (d *dump) writeTable(ctx context.Context, table Table, o Options) error {
-	declared, err := forServers(table.Schema)
+	declared, err := restore.ForServers(table.Schema)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; export to another format", err)
 	}
 	d.enter(declared.Name.Database, dumpMode)
-	create, err := portableSQL(ddl.CreateTable(declared), ddl.Context{MariaDB: d.mariaDB})
+	create, err := restore.RenameCollations(ddl.CreateTable(declared), ddl.Context{MariaDB: d.mariaDB}, portableCollation)
+	if err == nil {
+		create, err = forBothServers(create, ddl.Context{MariaDB: d.mariaDB})
+	}
 	if err != nil {
 		return err
 	}
 	d.printf("\n%s;\n\n", create)
 	inserts := newInserts(table.Schema)
 	return writeRows(ctx, d.out, inserts.types, table.Rows, o, inserts.format)
+}
+
+// portableCollation spells a collation so that each server reads a name it knows.
+func portableCollation(name string) string {
+	if twin, ok := restore.MariaDBCollations[name]; ok {
+		return "/*!80000 " + name + " */ /*M!101000 " + twin + " */"
+	}
+	return name
 }

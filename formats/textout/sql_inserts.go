@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/restore"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -76,7 +77,7 @@ func firstUnholdable(t *schema.Type, texts *schema.Vector) []byte {
 }
 
 func holdsTime(t *schema.Type, text []byte) bool {
-	if surplus := t.Scale - maxFraction; surplus > 0 && len(bytes.TrimRight(text, "0")) > len(text)-surplus {
+	if surplus := t.Scale - restore.MaxFraction; surplus > 0 && len(bytes.TrimRight(text, "0")) > len(text)-surplus {
 		return false
 	}
 	switch t.Kind {
@@ -99,7 +100,7 @@ func sqlEncoder(t *schema.Type) encoder {
 	case t.IsNumber(), t.Kind == schema.Year:
 		return nil
 	case isTemporal(t):
-		surplus := max(0, t.Scale-maxFraction)
+		surplus := max(0, t.Scale-restore.MaxFraction)
 		return func(dst, text []byte) []byte { return appendBetween(dst, text[:len(text)-surplus], '\'') }
 	case t.IsBinary():
 		return appendHex

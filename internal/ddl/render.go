@@ -23,13 +23,13 @@ func CreateTable(t *schema.Table) string {
 		items = append(items, indexSQL(t, primaryKey, schema.Index{Parts: t.PrimaryKey}))
 	}
 	for _, index := range t.Indexes {
-		items = append(items, indexSQL(t, when(index.Unique, "UNIQUE ")+plainKey, index))
+		items = append(items, IndexSQL(t, index))
 	}
 	for _, c := range t.Clauses {
 		items = append(items, c.SQL)
 	}
 	for i := range t.ForeignKeys {
-		items = append(items, foreignKeySQL(&t.ForeignKeys[i], t.Name.Database))
+		items = append(items, ForeignKeySQL(&t.ForeignKeys[i], t.Name.Database))
 	}
 	return words(
 		"CREATE TABLE", QuoteName(t.Name.Table), "(\n  "+strings.Join(items, ",\n  ")+"\n)",
@@ -62,6 +62,11 @@ func columnSQL(c *schema.Column, collation, generation string) string {
 	)
 }
 
+// IndexSQL returns the item of a CREATE TABLE that defines a secondary index of t.
+func IndexSQL(t *schema.Table, index schema.Index) string {
+	return indexSQL(t, when(index.Unique, "UNIQUE ")+plainKey, index)
+}
+
 func indexSQL(t *schema.Table, kind string, index schema.Index) string {
 	k := key{kind: kind, name: index.Name, options: index.Options}
 	for _, p := range index.Parts {
@@ -83,7 +88,8 @@ func (k *key) sql() string {
 
 func constraintSQL(name string) string { return when(name != "", "CONSTRAINT "+QuoteName(name)) }
 
-func foreignKeySQL(k *schema.ForeignKey, database string) string {
+// ForeignKeySQL returns the item that defines a foreign key of a table in the given database.
+func ForeignKeySQL(k *schema.ForeignKey, database string) string {
 	elsewhere := k.Parent.Database != database && k.Parent.Database != ""
 	return words(
 		constraintSQL(k.Name), "FOREIGN KEY", quoteNames(k.Columns),

@@ -10,16 +10,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
 
 const startLimit = time.Minute
 
-// Server is a running MariaDB. Anyone may connect as root, with no password.
+// Server is a running MariaDB or MySQL. Anyone may connect as root, with no password.
 type Server struct {
 	// Socket is the path of its Unix socket; it listens on nothing else.
 	Socket string
+
+	program, log string
+	args         []string
 
 	process *os.Process
 	exited  chan struct{}
@@ -45,29 +49,50 @@ func StartMariaDB(dir string, args ...string) (*Server, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "data"), 0o700); err != nil {
 		return nil, err
 	}
-	server := &Server{Socket: filepath.Join(dir, "socket"), exited: make(chan struct{})}
-	log := filepath.Join(dir, "error.log")
-	options := append(commonOptions(dir), "--socket="+server.Socket, "--log-error="+log, "--tmpdir="+dir,
-		"--skip-networking", "--default-time-zone=+00:00", "--character-set-server=utf8mb4", "--max-allowed-packet=1G")
+	options := commonOptions(dir)
 	if _, err := os.Stat(filepath.Join(dir, "data", "mysql")); err != nil {
 		options = append(options, "--skip-grant-tables")
 	}
-	command := exec.Command(program, append(options, args...)...)
-	dieWithParent(command)
-	if err := command.Start(); err != nil {
+	return launch(program, dir, options, args)
+}
+
+// launch starts a server with its kind's options, those of all kinds, and then the args.
+func launch(program, dir string, options, args []string) (*Server, error) {
+	s := &Server{Socket: filepath.Join(dir, "socket"), log: filepath.Join(dir, "error.log"), program: program}
+	s.args = slices.Concat(options, []string{
+		"--socket=" + s.Socket, "--log-error=" + s.log, "--tmpdir=" + dir,
+		"--skip-networking", "--default-time-zone=+00:00", "--character-set-server=utf8mb4", "--max-allowed-packet=1G",
+	}, args)
+	if err := s.Restart(); err != nil {
 		return nil, err
 	}
-	server.process = command.Process
+	return s, nil
+}
+
+// Restart starts a server again after Stop.
+func (s *Server) Restart() error {
+	command, exited := exec.Command(s.program, s.args...), make(chan struct{})
+	dieWithParent(command)
+	if err := command.Start(); err != nil {
+		return err
+	}
+	s.process, s.exited = command.Process, exited
 	go func() {
 		_ = command.Wait() // an early exit is explained by the log
-		close(server.exited)
+		close(exited)
 	}()
-	if err := server.awaitSocket(); err != nil {
-		server.Stop()
-		text, _ := os.ReadFile(log)
-		return nil, fmt.Errorf("%w:\n%s", err, text)
+	if err := s.awaitSocket(); err != nil {
+		s.Stop()
+		text, _ := os.ReadFile(s.log)
+		return fmt.Errorf("%w:\n%s", err, text)
 	}
-	return server, nil
+	return nil
+}
+
+// URL returns the place of one of the server's databases. It keeps a client from reading
+// the user's own option file.
+func (s *Server) URL(database string) string {
+	return "mysql://root@/" + database + "?option-file=" + os.DevNull + "&socket=" + s.Socket
 }
 
 // InstallSystemTables prepares dir for a server with accounts, routines and events.
@@ -94,11 +119,11 @@ func (s *Server) awaitSocket() error {
 		}
 		select {
 		case <-s.exited:
-			return errors.New("mariadbd did not start")
+			return errors.New("the server did not start")
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
-	return fmt.Errorf("mariadbd did not listen within %s", startLimit)
+	return fmt.Errorf("the server did not listen within %s", startLimit)
 }
 
 // Stop kills the server and waits for it to end. Its files are left to the caller.

@@ -1,4 +1,6 @@
-package textout
+// Package restore knows what MySQL and MariaDB need in order to take tables and objects,
+// whether they come in a dump or over a connection.
+package restore
 
 import (
 	"fmt"
@@ -11,23 +13,23 @@ import (
 
 // The limits of servers.
 const (
-	maxFraction      = 6
+	MaxFraction      = 6
 	maxDecimalDigits = 65
 	maxDecimalScale  = 38
 	maxKeyCharacters = 3072 / 4
 )
 
-// forServers returns the nearest definition that a server accepts.
-func forServers(table *schema.Table) (*schema.Table, error) {
+// ForServers returns the nearest definition that a server accepts.
+func ForServers(table *schema.Table) (*schema.Table, error) {
 	table = table.Clone()
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		t := &column.Type
 		if t.Kind == schema.Decimal && (t.Length > maxDecimalDigits || t.Scale > maxDecimalScale) {
-			return nil, fmt.Errorf("column %q: no server has the type %s; export to another format", column.Name, t)
+			return nil, fmt.Errorf("column %q: no server has the type %s", column.Name, t)
 		}
-		if isTemporal(t) {
-			t.Scale = min(t.Scale, maxFraction)
+		if t.Kind >= schema.DateTime && t.Kind <= schema.Time {
+			t.Scale = min(t.Scale, MaxFraction)
 		}
 	}
 	table.PrimaryKey = withPrefixes(table, table.PrimaryKey)
@@ -50,29 +52,21 @@ func withPrefixes(table *schema.Table, parts []schema.KeyPart) []schema.KeyPart 
 	return parts
 }
 
-// mariaDBCollations order text as MySQL's own collations do.
-var mariaDBCollations = map[string]string{
+// MariaDBCollations order text as MySQL's own collations do.
+var MariaDBCollations = map[string]string{
 	"utf8mb4_0900_ai_ci": "utf8mb4_uca1400_nopad_ai_ci",
 	"utf8mb4_0900_as_ci": "utf8mb4_uca1400_nopad_as_ci",
 	"utf8mb4_0900_as_cs": "utf8mb4_uca1400_nopad_as_cs",
 	"utf8mb4_0900_bin":   "utf8mb4_nopad_bin",
 }
 
-// portableCollation spells a collation so that each server reads a name it knows.
-func portableCollation(name string) string {
-	if twin, ok := mariaDBCollations[name]; ok {
-		return "/*!80000 " + name + " */ /*M!101000 " + twin + " */"
-	}
-	return name
-}
-
-// portableSQL applies portableCollation to each COLLATE of a statement.
-func portableSQL(statement string, session ddl.Context) (string, error) {
+// RenameCollations applies rename to each COLLATE of a statement.
+func RenameCollations(statement string, session ddl.Context, rename func(string) string) (string, error) {
 	tokens, err := ddl.NewTokens([]byte(statement), session)
 	if err != nil {
 		return "", err
 	}
-	var portable strings.Builder
+	var renamed strings.Builder
 	copied := 0
 	for !tokens.AtEnd() {
 		if !tokens.Accept("COLLATE") {
@@ -81,9 +75,9 @@ func portableSQL(statement string, session ddl.Context) (string, error) {
 		}
 		tokens.Accept("=")
 		if name := tokens.Peek(); name.Kind == ddl.Word {
-			portable.WriteString(statement[copied:name.Start] + portableCollation(name.Text))
+			renamed.WriteString(statement[copied:name.Start] + rename(name.Text))
 			copied = name.End
 		}
 	}
-	return portable.String() + statement[copied:], nil
+	return renamed.String() + statement[copied:], nil
 }

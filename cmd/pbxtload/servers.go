@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/ingest"
+)
+
+func addServerFlags(flags *pflag.FlagSet, o *ingest.ServerOptions) {
+	flags.IntVar(&o.Connections, "connections", 0, "use `N` connections to a server (default: --workers, but from 4 to 16)")
+	flags.BoolVar(&o.Unordered, "unordered", false, "send tables without a primary key to a server in any order, over all connections")
+	flags.StringVar(&o.WorkDir, "work-dir", "", "keep the rows in `FOLDER` until a server has them (default: the folder for temporary files)")
+	flags.StringVar(&o.Shard, "shard", "", "send `I/N` of the rows to a cluster; finish/N then checks all parts")
+	flags.Func("retry", "try a server again for `DURATION` after a deadlock or a lost connection (default 1m)", func(text string) (err error) {
+		if o.Retry, err = time.ParseDuration(text); o.Retry == 0 {
+			o.Retry = -1
+		}
+		return err
+	})
+}
+
+// outcomeOf says how far a load has come.
+func outcomeOf(summary *ingest.Summary) string {
+	switch number, count, _ := strings.Cut(summary.Shard, "/"); {
+	case summary.Server == "":
+		return fmt.Sprintf("verified and published as commit %d", summary.Commit)
+	case summary.Shard == "":
+		return "verified and published on " + summary.Server
+	case number == "finish":
+		return "all " + count + " shards verified on " + summary.Server
+	default:
+		return "not verified until --shard finish/" + count + ": sent shard " + summary.Shard
+	}
+}

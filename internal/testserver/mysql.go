@@ -1,0 +1,44 @@
+package testserver
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// findMySQL takes the program that PBXTLOAD_MYSQLD names, or else the first mysqld on PATH
+// that is not MariaDB's.
+func findMySQL() (string, error) {
+	name := cmp.Or(os.Getenv("PBXTLOAD_MYSQLD"), "mysqld")
+	candidates := []string{name}
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		candidates = append(candidates, filepath.Join(folder, name))
+	}
+	for _, program := range candidates {
+		if version, err := exec.Command(program, "--no-defaults", "--version").Output(); err == nil && !strings.Contains(string(version), "MariaDB") {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not there, or is MariaDB", name)
+}
+
+func startMySQL(dir string, args ...string) (*Server, error) {
+	program, err := findMySQL()
+	if err != nil {
+		return nil, err
+	}
+	options := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF",
+		"--innodb-redo-log-capacity=32M", "--innodb-doublewrite=OFF", "--innodb-flush-method=nosync",
+	}
+	if os.Geteuid() == 0 {
+		options = append(options, "--user=root")
+	}
+	if output, err := exec.Command(program, append(options, "--initialize-insecure")...).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("mysqld --initialize-insecure: %w:\n%s", err, output)
+	}
+	return launch(program, dir, options, args)
+}

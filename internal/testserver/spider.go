@@ -1,0 +1,39 @@
+package testserver
+
+import (
+	"fmt"
+	"testing"
+)
+
+// Cluster is a MariaDB with the Spider engine, and the two data nodes that hold its rows.
+type Cluster struct {
+	Head  *Server
+	Nodes [2]*Server
+}
+
+// Spider starts a cluster that ends with the test. Without the plugin the test is skipped,
+// or fails if CI is set.
+func Spider(t testing.TB) *Cluster {
+	t.Helper()
+	c := &Cluster{Head: FullMariaDB(t)}
+	_, err := c.Head.Query("INSTALL SONAME 'ha_spider'")
+	need(t, "MariaDB's Spider plugin", err)
+	for i := range c.Nodes {
+		c.Nodes[i] = MariaDB(t)
+	}
+	return c
+}
+
+// CreateTable makes a table whose rows are spread over the nodes by its primary key. The
+// definition is what stands between the brackets.
+func (c *Cluster) CreateTable(t testing.TB, database, table, definition string) {
+	t.Helper()
+	create := fmt.Sprintf("CREATE DATABASE IF NOT EXISTS %s; CREATE TABLE %[1]s.%s (%s)", database, table, definition)
+	var partitions [2]string
+	for i, node := range c.Nodes {
+		node.Run(t, create)
+		partitions[i] = fmt.Sprintf(`PARTITION p%d COMMENT 'wrapper "mysql", host "localhost", socket "%s", user "root", database "%s", table "%s"'`,
+			i, node.Socket, database, table)
+	}
+	c.Head.Run(t, fmt.Sprintf("%s ENGINE=SPIDER PARTITION BY KEY () (%s, %s)", create, partitions[0], partitions[1]))
+}

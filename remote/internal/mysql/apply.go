@@ -1,0 +1,89 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// sameKey is the condition under which the rows t and s have the same primary key.
+func sameKey(table *schema.Table) string {
+	return strings.Join(each(table.PrimaryKey, func(p schema.KeyPart) string {
+		column := ddl.QuoteName(table.Columns[p.Column].Name)
+		if p.Prefix > 0 {
+			return fmt.Sprintf("LEFT(t.%s, %d) = LEFT(s.%[1]s, %[2]d)", column, p.Prefix)
+		}
+		return "t." + column + " = s." + column
+	}), " AND ")
+}
+
+func (l *load) join(table *schema.Table) string {
+	return quoted(l.stagedName(table.Name)) + " s JOIN " + quoted(table.Name) + " t ON " + sameKey(table)
+}
+
+// prepareToApply does what cannot be part of the transaction: it adds new columns, and notes
+// that a table without transactions is about to change.
+func (l *load) prepareToApply(ctx context.Context, table *schema.Table, r *record) error {
+	if len(table.PrimaryKey) > 0 && l.job.Mode == engine.Append {
+		key := each(table.PrimaryKey, func(p schema.KeyPart) string { return "s." + ddl.QuoteName(table.Columns[p.Column].Name) })
+		if taken, err := l.query(ctx, "SELECT "+list(key)+" FROM "+l.join(table)+" LIMIT 1"); err != nil {
+			return err
+		} else if len(taken) > 0 {
+			return driver.Refused("it already has a row with the primary key (%s); --mode upsert overwrites it", list(each(taken[0], strconv.Quote)))
+		}
+	}
+	if err := l.addColumns(ctx, table); err != nil {
+		return err
+	}
+	kept, err := l.storageOf(ctx, table.Name)
+	if err != nil || kept.transactional {
+		return err
+	}
+	l.job.Warn("not atomic", fmt.Sprintf("table %s is %s, which has no transactions", table.Name, kept.engine))
+	unsure := *r
+	unsure.Unsure = true
+	return l.putRecord(ctx, &unsure)
+}
+
+func (l *load) addColumns(ctx context.Context, table *schema.Table) error {
+	current, err := l.Describe(ctx, table.Name)
+	if err != nil {
+		return err
+	}
+	added := slices.DeleteFunc(slices.Clone(table.Columns), func(c schema.Column) bool { return current.ColumnIndex(c.Name) >= 0 })
+	if len(added) == 0 {
+		return nil
+	}
+	return run(ctx, l.control, "ALTER TABLE "+quoted(table.Name)+" "+list(each(added, func(c schema.Column) string {
+		if c.Type.Collation == "" {
+			return "ADD " + ddl.QuoteName(c.Name) + " " + c.Type.String() + " NULL"
+		}
+		return "ADD " + ddl.QuoteName(c.Name) + " " + c.Type.String() + " COLLATE " + l.ownCollation(c.Type.Collation)
+	})))
+}
+
+// apply moves the verified rows into the table, within the server. An upsert is not ON
+// DUPLICATE KEY UPDATE, which would also overwrite a row that shares only a unique key.
+func (l *load) apply(ctx context.Context, table *schema.Table, r *record) error {
+	columns, condition := columnNames(table), ""
+	if l.job.Mode == engine.Upsert && len(table.PrimaryKey) > 0 {
+		assignments := each(columns, func(column string) string { return "t." + column + " = s." + column })
+		if _, err := write(ctx, l.control, "UPDATE "+l.join(table)+" SET "+list(assignments)); err != nil {
+			return err
+		}
+		condition = " WHERE NOT EXISTS (SELECT 1 FROM " + quoted(table.Name) + " t WHERE " + sameKey(table) + ")"
+	}
+	added, err := write(ctx, l.control, fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s s%s",
+		quoted(table.Name), list(columns), quoted(l.stagedName(table.Name)), condition))
+	if r.Replaced = r.Proof.Rows - added; err == nil && r.Replaced != 0 && condition == "" {
+		return driver.Mismatch("the server added %d of %d rows", added, r.Proof.Rows)
+	}
+	return err
+}

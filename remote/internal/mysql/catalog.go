@@ -1,0 +1,179 @@
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+var (
+	systemDatabases = []string{"information_schema", "metrics_schema", "mysql", "performance_schema", "sys"}
+	// linkEngines keep their rows elsewhere, and may have passwords among their options.
+	linkEngines = []string{"SPIDER", "FEDERATED", "CONNECT", "MRG_MYISAM", "SPHINX", "OQGRAPH", "BLACKHOLE"}
+)
+
+// reader reads through the pool, or through the one connection of a snapshot.
+type reader struct {
+	books   string
+	dialect ddl.Context
+	pooled  bool
+	connect func(context.Context) (conn *sql.Conn, release func(), err error)
+}
+
+func (r *reader) with(ctx context.Context, use func(*sql.Conn) error) error {
+	conn, release, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(conn)
+}
+
+func (r *reader) run(ctx context.Context, statements ...string) error {
+	return r.with(ctx, func(conn *sql.Conn) error { return run(ctx, conn, statements...) })
+}
+
+func (r *reader) query(ctx context.Context, statement string) (rows [][]string, err error) {
+	err = r.with(ctx, func(conn *sql.Conn) error {
+		rows, err = query(ctx, conn, statement)
+		return err
+	})
+	return rows, err
+}
+
+func (r *reader) Tables(ctx context.Context) (names []schema.Name, err error) {
+	rows, err := r.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables"+
+		" WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND LOWER(table_schema) NOT IN ("+list(each(systemDatabases, literal))+")")
+	for _, row := range rows {
+		if row[0] != r.books && !strings.HasPrefix(row[1], hiddenPrefix) {
+			names = append(names, schema.Name{Database: row[0], Table: row[1]})
+		}
+	}
+	return names, err
+}
+
+// storage is how a table is kept. It is the zero value if there is no such table.
+type storage struct {
+	engine, collation string
+	transactional     bool
+}
+
+func (s storage) exists() bool { return s.engine != "" }
+func (s storage) isLink() bool { return slices.Contains(linkEngines, strings.ToUpper(s.engine)) }
+
+func (r *reader) storageOf(ctx context.Context, name schema.Name) (storage, error) {
+	rows, err := r.query(ctx, "SELECT t.engine, table_collation, transactions FROM information_schema.tables t"+
+		" LEFT JOIN information_schema.engines e ON e.engine = t.engine"+about(name))
+	if len(rows) == 0 {
+		return storage{}, err
+	}
+	return storage{engine: rows[0][0], collation: rows[0][1], transactional: rows[0][2] == "YES"}, nil
+}
+
+func (r *reader) Describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
+	table, err := r.describe(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("the definition of table %s: %w", name, err)
+	}
+	return table, nil
+}
+
+func (r *reader) describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
+	kept, err := r.storageOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := r.query(ctx, "SHOW CREATE TABLE "+quoted(name))
+	if err != nil {
+		return nil, err
+	}
+	statement, session := rows[0][1], r.dialect
+	if end := strings.Index(statement, "\n) ENGINE="); kept.isLink() && end >= 0 {
+		statement = statement[:end] + ")"
+	}
+	session.Database, session.Collation = name.Database, kept.collation
+	tokens, err := ddl.NewTokens([]byte(statement), session)
+	if err != nil {
+		return nil, err
+	}
+	created, err := ddl.ParseCreateTable(tokens, func(schema.Name) *schema.Table { return nil })
+	return created.Table, err
+}
+
+func (r *reader) Count(ctx context.Context, name schema.Name) (int64, error) {
+	rows, err := r.query(ctx, "SELECT COUNT(*) FROM "+quoted(name))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(rows[0][0], 10, 64)
+}
+
+// objectLists give the kind, name and table of the objects of the database that follows.
+var objectLists = []string{
+	"SELECT table_type, table_name, '' FROM information_schema.tables WHERE table_type IN ('VIEW', 'SEQUENCE') AND table_schema = %s ORDER BY 2",
+	"SELECT routine_type, routine_name, '' FROM information_schema.routines WHERE routine_schema = %s ORDER BY 1, 2",
+	triggerList + " ORDER BY event_object_table, action_order",
+	"SELECT 'EVENT', event_name, '' FROM information_schema.events WHERE event_schema = %s ORDER BY 2",
+}
+
+const triggerList = "SELECT 'TRIGGER', trigger_name, event_object_table FROM information_schema.triggers WHERE event_object_schema = %s"
+
+func (r *reader) Objects(ctx context.Context, database string) ([]schema.Object, error) {
+	// With a default database the server leaves its name out of views, so that they can move.
+	if err := r.run(ctx, "USE "+ddl.QuoteName(database)); err != nil {
+		return nil, err
+	}
+	rows, err := r.query(ctx, "SHOW CREATE DATABASE "+ddl.QuoteName(database))
+	if err != nil {
+		return nil, err
+	}
+	objects := []schema.Object{{Kind: "database", Database: database, Name: database, SQL: rows[0][1]}}
+	for _, listing := range objectLists {
+		found, err := r.listObjects(ctx, database, fmt.Sprintf(listing, literal(database)))
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+func (r *reader) triggersOf(ctx context.Context, name schema.Name) ([]schema.Object, error) {
+	listing := fmt.Sprintf(triggerList, literal(name.Database)) + " AND event_object_table = " + literal(name.Table) + " ORDER BY action_order"
+	return r.listObjects(ctx, name.Database, listing)
+}
+
+func (r *reader) listObjects(ctx context.Context, database, listing string) (objects []schema.Object, err error) {
+	const eventsDisabled = 1577
+	rows, err := r.query(ctx, listing)
+	if err != nil && !hasNumber(err, eventsDisabled) {
+		return nil, err
+	}
+	for _, row := range rows {
+		kind, name := row[0], schema.Name{Database: database, Table: row[1]}
+		shown, err := r.query(ctx, "SHOW CREATE "+kind+" "+quoted(name))
+		if err != nil {
+			return nil, err
+		}
+		object := schema.Object{Kind: strings.ToLower(strings.Fields(kind)[0]), Database: database, Name: name.Table, Table: row[2]}
+		switch kind {
+		case "VIEW", "SEQUENCE":
+			object.SQL = shown[0][1]
+		case "EVENT":
+			object.SQLMode, object.SQL = shown[0][1], shown[0][3]
+		default:
+			object.SQLMode, object.SQL = shown[0][1], shown[0][2]
+		}
+		if object.SQL == "" {
+			return nil, fmt.Errorf("this user may not see the definition of %s %s", object.Kind, name)
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}

@@ -1,0 +1,150 @@
+package mysql
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/pbxtload/pbxtload/internal/restore"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// syntax is how rows are spelled, for LOAD DATA or for INSERT.
+type syntax struct {
+	null, separator, start, end string
+	quotes                      bool
+}
+
+var (
+	tabbed = &syntax{null: `\N`, separator: "\t", end: "\n"}
+	tuples = &syntax{null: "NULL", separator: ",", start: "(", end: "),", quotes: true}
+)
+
+// escapes has the letter for each byte that needs a backslash. Both syntaxes read them.
+var escapes = [256]byte{0: '0', '\t': 't', '\n': 'n', '\'': '\'', '\\': '\\'}
+
+// field is one column of a batch, as text.
+type field struct {
+	texts   *schema.Vector
+	scratch schema.Vector
+	// before and after go around each value.
+	before, after string
+	// plain is set if no value needs an escape.
+	plain bool
+}
+
+// encoder spells the rows of one batch at a time.
+type encoder struct {
+	syntax *syntax
+	fields []field
+	out    []byte
+	// excused are the warnings that the batch is bound to cause.
+	excused []uint16
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+func (e *encoder) reset(table *schema.Table, batch *schema.Batch, s *syntax) error {
+	e.syntax, e.out, e.excused = s, e.out[:0], nil
+	e.fields = slices.Grow(e.fields[:0], len(table.Columns))[:len(table.Columns)]
+	for i := range e.fields {
+		f, t, values := &e.fields[i], &table.Columns[i].Type, &batch.Columns[i]
+		f.texts = textsOf(t, values, &f.scratch)
+		if text := firstUnholdable(t, f.texts); text != nil {
+			return driver.Refused("column %q: the server cannot hold %s in a %s", table.Columns[i].Name, text, t.Kind)
+		}
+		f.plain, f.before, f.after = values.InWords() || !needsEscapes(f.texts.Data), "", ""
+		if s.quotes && !t.IsInteger() && !isNumbered(t) {
+			if f.before, f.after = "'", "'"; t.IsBinary() {
+				f.before = "_binary'"
+			}
+		}
+		if t.Kind == schema.Enum && hasErrorValue(values) {
+			e.excused = []uint16{errTruncated} // reading back shows whether anything else was cut
+		}
+	}
+	return nil
+}
+
+var unsignedWord = schema.Type{Kind: schema.BigInt, Unsigned: true}
+
+func textsOf(t *schema.Type, values, scratch *schema.Vector) *schema.Vector {
+	if isNumbered(t) {
+		t = &unsignedWord
+	}
+	if t.Kind != schema.Float {
+		return t.Texts(values, scratch, true)
+	}
+	// Servers read a FLOAT as a DOUBLE first, so its shortest digits might land on a neighbour.
+	scratch.Reset(false)
+	scratch.Nulls = append(scratch.Nulls, values.Nulls...)
+	for _, word := range values.Ints {
+		scratch.Data = strconv.AppendFloat(scratch.Data, float64(math.Float32frombits(uint32(word))), 'g', -1, 64)
+		scratch.EndValue()
+	}
+	return scratch
+}
+
+// firstUnholdable finds what servers would change with no warning, or with an obscure one.
+func firstUnholdable(t *schema.Type, texts *schema.Vector) []byte {
+	var unholdable func(text []byte) bool
+	switch surplus := t.Scale - restore.MaxFraction; {
+	case t.Kind == schema.Float || t.Kind == schema.Double:
+		unholdable = func(text []byte) bool { return text[len(text)-1] > '9' }
+	case t.Kind >= schema.DateTime && t.Kind <= schema.Time && surplus > 0:
+		unholdable = func(text []byte) bool { return len(bytes.TrimRight(text, "0")) > len(text)-surplus }
+	default:
+		return nil
+	}
+	for row := range texts.Len() {
+		if text := texts.Bytes(row); len(text) > 0 && unholdable(text) {
+			return text
+		}
+	}
+	return nil
+}
+
+func needsEscapes(data []byte) bool {
+	return slices.ContainsFunc([]byte("\x00\t\n'\\"), func(special byte) bool { return bytes.IndexByte(data, special) >= 0 })
+}
+
+func hasErrorValue(values *schema.Vector) bool {
+	for row, word := range values.Ints {
+		if word == 0 && !values.IsNull(row) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *encoder) appendRow(row int) {
+	out := append(e.out, e.syntax.start...)
+	for i := range e.fields {
+		f := &e.fields[i]
+		if i > 0 {
+			out = append(out, e.syntax.separator[0])
+		}
+		switch {
+		case f.texts.IsNull(row):
+			out = append(out, e.syntax.null...)
+		case f.plain && f.before == "":
+			out = append(out, f.texts.Bytes(row)...)
+		default:
+			out = append(appendEscaped(append(out, f.before...), f.texts.Bytes(row), f.plain), f.after...)
+		}
+	}
+	e.out = append(out, e.syntax.end...)
+}
+
+func appendEscaped(out, text []byte, plain bool) []byte {
+	copied := 0
+	for i := 0; !plain && i < len(text); i++ {
+		if letter := escapes[text[i]]; letter != 0 {
+			out, copied = append(append(out, text[copied:i]...), '\\', letter), i+1
+		}
+	}
+	return append(out, text[copied:]...)
+}

@@ -1,0 +1,220 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/restore"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Publish first commits the pending records, together with all rows for tables that exist.
+// DDL cannot be part of a transaction, so each later step looks whether it is still due.
+func (l *load) Publish(ctx context.Context) (map[schema.Name]int64, error) {
+	steps := []func(context.Context) error{l.commit, l.swap, l.complete, l.close}
+	if l.job.InPlace {
+		steps = []func(context.Context) error{l.commit, l.close}
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	replaced := map[schema.Name]int64{}
+	for name, r := range l.pending {
+		replaced[name] = r.Replaced
+	}
+	return replaced, nil
+}
+
+func (l *load) commit(ctx context.Context) error {
+	records := map[*driver.Table]*record{}
+	var due []*driver.Table
+	for _, t := range l.job.Tables {
+		if l.pending[t.Schema.Name] != nil {
+			continue
+		}
+		r, err := l.newRecord(ctx, t)
+		if err != nil {
+			return fmt.Errorf("table %s: %w", t.Schema.Name, err)
+		}
+		records[t], due = r, append(due, t)
+	}
+	err := transact(ctx, l.control, func() error {
+		for _, t := range due {
+			if r := records[t]; !r.Whole {
+				if err := l.apply(ctx, t.Schema, r); err != nil {
+					return fmt.Errorf("table %s: %w", r.Name, err)
+				}
+			}
+			if err := l.putRecord(ctx, records[t]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, r := range records {
+		l.pending[r.Name] = r
+	}
+	return nil
+}
+
+func (l *load) newRecord(ctx context.Context, t *driver.Table) (*record, error) {
+	r := &record{Record: driver.Record{Name: t.Schema.Name, Mark: l.job.Mark, Proof: t.Proof, Whole: l.job.InPlace || !l.job.Extends(t), Pending: true}}
+	if !t.Exists || l.job.InPlace {
+		return r, nil
+	}
+	triggers, err := l.triggersOf(ctx, r.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Whole:
+		r.Triggers = triggers
+		return r, nil
+	case len(triggers) > 0:
+		l.job.Warn("triggers run", fmt.Sprintf("the server runs the triggers of table %s for the rows that are added to it", r.Name))
+	}
+	return r, l.prepareToApply(ctx, t.Schema, r)
+}
+
+// swap puts all staged tables in their places with one statement.
+func (l *load) swap(ctx context.Context) error {
+	var moves []string
+	for _, t := range l.wholeTables() {
+		name := t.Schema.Name
+		staged, err := l.storageOf(ctx, l.stagedName(name))
+		if err != nil {
+			return err
+		} else if !staged.exists() {
+			continue
+		}
+		current, err := l.storageOf(ctx, name)
+		if err != nil {
+			return err
+		}
+		if current.exists() && l.job.Mode == engine.Replace {
+			if err := run(ctx, l.control, "DROP TABLE IF EXISTS "+quoted(l.retiredName(name))); err != nil {
+				return err
+			}
+			moves = append(moves, move(name, l.retiredName(name)))
+		}
+		moves = append(moves, move(l.stagedName(name), name))
+	}
+	if len(moves) == 0 {
+		return nil
+	}
+	err := run(ctx, l.control, "RENAME TABLE "+list(moves))
+	if hasNumber(err, errTableExists) && len(l.wholeTables()) == len(l.pending) { // nothing is visible, so it can be discarded
+		for _, r := range l.pending {
+			err = errors.Join(err, l.dropRecord(ctx, r))
+		}
+		clear(l.pending)
+	}
+	return err
+}
+
+func move(from, to schema.Name) string { return quoted(from) + " TO " + quoted(to) }
+
+func (l *load) wholeTables() []*driver.Table {
+	return slices.DeleteFunc(slices.Clone(l.job.Tables), func(t *driver.Table) bool { return !l.pending[t.Schema.Name].Whole })
+}
+
+// complete removes what is hidden, which frees the names of constraints and triggers, and
+// then adds those and the other objects.
+func (l *load) complete(ctx context.Context) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("the rows are published, and the same command will go on with the rest: %w", err)
+		}
+	}()
+	for name := range l.pending {
+		if err := run(ctx, l.control, "DROP TABLE IF EXISTS "+quoted(l.retiredName(name))+", "+quoted(l.stagedName(name))); err != nil {
+			return err
+		}
+	}
+	var objects []schema.Object
+	for _, t := range l.wholeTables() {
+		if err := errors.Join(l.adoptChildren(ctx, t), l.addConstraints(ctx, t)); err != nil {
+			return fmt.Errorf("table %s: %w", t.Schema.Name, err)
+		}
+		objects = append(objects, l.pending[t.Schema.Name].Triggers...)
+	}
+	early, late := restore.OrderObjects(append(objects, l.job.Objects...), l.dialect.MariaDB)
+	if l.job.Mode == engine.Replace {
+		late = append(early, late...)
+	}
+	for _, object := range late {
+		if err := l.createObject(ctx, object, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adoptChildren mends the foreign keys of other tables, which followed the old table to its
+// retired name. They follow the new table back from there.
+func (l *load) adoptChildren(ctx context.Context, t *driver.Table) error {
+	if l.job.Mode != engine.Replace {
+		return nil
+	}
+	name, retired := t.Schema.Name, l.retiredName(t.Schema.Name)
+	children, err := l.query(ctx, "SELECT 1 FROM information_schema.referential_constraints WHERE referenced_table_name = "+literal(retired.Table))
+	if len(children) == 0 {
+		return err
+	}
+	return run(ctx, l.control, "RENAME TABLE "+move(name, retired)+", "+move(retired, name))
+}
+
+func (l *load) addConstraints(ctx context.Context, t *driver.Table) error {
+	name := t.Schema.Name
+	checks := slices.DeleteFunc(slices.Clone(t.Schema.Clauses), func(c schema.Clause) bool { return !l.clashes(t, c) })
+	if len(checks)+len(t.Schema.ForeignKeys) == 0 {
+		return nil
+	}
+	current, err := l.Describe(ctx, name)
+	if err != nil {
+		return err
+	}
+	var changes []string
+	for _, check := range checks {
+		if slices.ContainsFunc(current.Clauses, func(c schema.Clause) bool { return c.Name == standIn(check) }) {
+			changes = append(changes, "DROP CHECK "+standIn(check), "ADD "+check.SQL)
+		}
+	}
+	if len(current.ForeignKeys) == 0 {
+		changes = append(changes, each(t.Schema.ForeignKeys, func(k schema.ForeignKey) string { return "ADD " + ddl.ForeignKeySQL(&k, name.Database) })...)
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return run(ctx, l.control, "USE "+ddl.QuoteName(name.Database), "ALTER TABLE "+quoted(name)+" "+list(changes))
+}
+
+// close makes the records final.
+func (l *load) close(ctx context.Context) error {
+	l.closing = l.job
+	return transact(ctx, l.control, func() error {
+		for name, r := range l.pending {
+			statements := []string{l.dropReceipts(name)}
+			if r.Whole {
+				statements = append(statements, "DELETE FROM "+l.records()+l.ofTable(name))
+			}
+			r.Pending, r.Triggers = false, nil
+			if err := run(ctx, l.control, statements...); err != nil {
+				return err
+			}
+			if err := l.putRecord(ctx, r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

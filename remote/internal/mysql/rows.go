@@ -1,0 +1,201 @@
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"strconv"
+
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	// partRows is few enough that readers can work ahead of the chain in little memory.
+	partRows = 16384
+	// A batch that is read ends at either size.
+	readRows, readBytes = 4096, 1 << 20
+)
+
+// tableRows reads a table with one query for each part. It uses prepared statements, whose
+// binary protocol gives all digits of a FLOAT, and spares the server printing numbers.
+type tableRows struct {
+	ctx     context.Context
+	reader  *reader
+	table   *schema.Table
+	queries []string
+}
+
+func (r *reader) Rows(ctx context.Context, table *schema.Table) (schema.Rows, error) {
+	var count int64
+	if r.pooled {
+		var err error
+		if count, err = r.Count(ctx, table.Name); err != nil {
+			return nil, err
+		}
+	}
+	return r.rowsAt(ctx, table, table.Name, count)
+}
+
+// rowsAt reads the columns of table from the one with a name, which has about count rows.
+func (r *reader) rowsAt(ctx context.Context, table *schema.Table, name schema.Name, count int64) (schema.Rows, error) {
+	fields := columnNames(table)
+	for i := range fields {
+		if isNumbered(&table.Columns[i].Type) {
+			fields[i] = "CAST(" + fields[i] + " AS UNSIGNED)"
+		}
+	}
+	rows, selection := &tableRows{ctx: ctx, reader: r, table: table}, "SELECT "+list(fields)+" FROM "+quoted(name)
+	if len(table.PrimaryKey) == 0 {
+		rows.queries = []string{selection + " USE INDEX ()"} // an index would give another order
+		return rows, nil
+	}
+	key := each(table.PrimaryKey, func(p schema.KeyPart) string { return ddl.QuoteName(table.Columns[p.Column].Name) })
+	conditions := []string{"TRUE"}
+	if table.Columns[table.PrimaryKey[0].Column].Type.IsInteger() && count > partRows {
+		ends, err := r.query(ctx, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", key[0], quoted(name)))
+		if err != nil {
+			return nil, err
+		}
+		conditions = ranges(key[0], ends[0][0], ends[0][1], count/partRows+1)
+	}
+	rows.queries = each(conditions, func(where string) string { return selection + " WHERE " + where + " ORDER BY " + list(key) })
+	return rows, nil
+}
+
+// ranges returns ascending conditions of which each integer meets exactly one.
+func ranges(column, least, most string, parts int64) (conditions []string) {
+	bound, ok := new(big.Int).SetString(least, 10)
+	end, _ := new(big.Int).SetString(most, 10)
+	from := "TRUE"
+	if ok {
+		step := new(big.Int).Sub(end, bound)
+		step.Add(step.Div(step, big.NewInt(parts)), big.NewInt(1))
+		for bound.Add(bound, step).Cmp(end) <= 0 {
+			conditions = append(conditions, fmt.Sprintf("%s AND %s < %d", from, column, bound))
+			from = fmt.Sprintf("%s >= %d", column, bound)
+		}
+	}
+	return append(conditions, from)
+}
+
+// isNumbered reports whether values travel as their numbers, since their text can be ambiguous.
+func isNumbered(t *schema.Type) bool {
+	return t.Kind == schema.Enum || t.Kind == schema.Set || t.Kind == schema.Bit
+}
+
+func (t *tableRows) Types() []schema.Type { return t.table.Types() }
+func (t *tableRows) Parts() int           { return len(t.queries) }
+
+func (t *tableRows) ReadPart(part int, yield func(*schema.Batch) error) error {
+	// Cancelling ends the connection, which spares reading the rest after a failure.
+	ctx, cancel := context.WithCancel(t.ctx)
+	defer cancel()
+	return t.reader.with(ctx, func(conn *sql.Conn) error {
+		return conn.Raw(func(raw any) error {
+			statement, err := raw.(sqldriver.ConnPrepareContext).PrepareContext(ctx, t.queries[part])
+			if err != nil {
+				return err
+			}
+			defer statement.Close()
+			rows, err := statement.(sqldriver.StmtQueryContext).QueryContext(ctx, nil)
+			if err != nil {
+				return err
+			}
+			defer rows.Close()
+			if err = t.decode(rows, yield); err != nil && t.reader.pooled {
+				cancel()
+			}
+			return err
+		})
+	})
+}
+
+func (t *tableRows) decode(rows sqldriver.Rows, yield func(*schema.Batch) error) error {
+	types := t.Types()
+	parsers, err := t.parsers(types)
+	if err != nil {
+		return err
+	}
+	batch, values := schema.NewBatch(types), make([]sqldriver.Value, len(types))
+	for count, size := 0, 0; ; {
+		err := rows.Next(values)
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
+			return err
+		}
+		if count > 0 && (ended || count == readRows || size >= readBytes) {
+			if err := yield(batch); err != nil {
+				return err
+			}
+			batch.Reset(types)
+			count, size = 0, 0
+		}
+		if ended {
+			return nil
+		}
+		for i, v := range values {
+			bytes, err := appendValue(&batch.Columns[i], v, parsers[i])
+			if err != nil {
+				return fmt.Errorf("column %q: cannot read the server's value %q: %w", t.table.Columns[i].Name, v, err)
+			}
+			size += bytes
+		}
+		count++
+	}
+}
+
+// parsers has one for each column whose text is not its stored form.
+func (t *tableRows) parsers(types []schema.Type) (parsers []*value.Parser, err error) {
+	parsers = make([]*value.Parser, len(types))
+	rules := value.Rules{SQL: true, MariaDB: t.reader.dialect.MariaDB, AllowInvalidDates: true, LongTimestamps: true}
+	for i := range types {
+		if kind := types[i].Kind; kind == schema.Decimal || kind >= schema.Date && kind <= schema.Time {
+			if parsers[i], err = value.NewParser(&types[i], rules); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return parsers, nil
+}
+
+// appendValue also returns the length of a value that came as bytes.
+func appendValue(column *schema.Vector, v sqldriver.Value, parser *value.Parser) (int, error) {
+	switch v := v.(type) {
+	case nil:
+		column.AppendNull()
+	case int64:
+		column.AppendInt(v)
+	case float32:
+		column.AppendInt(int64(math.Float32bits(v)))
+	case float64:
+		column.AppendInt(int64(math.Float64bits(v)))
+	case []byte:
+		return len(v), appendText(column, v, parser)
+	default:
+		return 0, fmt.Errorf("it is a %T", v)
+	}
+	return 0, nil
+}
+
+func appendText(column *schema.Vector, text []byte, parser *value.Parser) error {
+	switch {
+	case parser != nil:
+		if problem := parser.Text(column, text); problem != nil {
+			return problem
+		}
+	case column.InWords(): // an unsigned number past the range of int64
+		word, err := strconv.ParseUint(string(text), 10, 64)
+		column.AppendInt(int64(word))
+		return err
+	default:
+		column.AppendBytes(text)
+	}
+	return nil
+}

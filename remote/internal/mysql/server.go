@@ -1,0 +1,167 @@
+// Package mysql is the driver for MySQL, MariaDB and the servers that speak their SQL.
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	client "github.com/go-sql-driver/mysql"
+
+	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+)
+
+// maxIdle is above any number of connections that a load uses at a time.
+const maxIdle = 1024
+
+type server struct {
+	reader
+	db       *sql.DB
+	defaults driver.Defaults
+
+	maxPacket int
+	// noLoadData is set if the server does not take LOAD DATA LOCAL.
+	noLoadData atomic.Bool
+	// loadDataLocks is set if LOAD DATA locks a table with an auto-increment column.
+	loadDataLocks bool
+
+	// control holds the lock, and runs what must not outlive it.
+	control *sql.Conn
+	// closing is the job whose last commit has been sent, though its answer may be lost.
+	closing *driver.Job
+}
+
+// Open connects to a server.
+func Open(ctx context.Context, c driver.Config) (driver.Server, error) {
+	config, err := clientConfig(c)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := client.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{db: sql.OpenDB(connector)}
+	s.db.SetMaxIdleConns(maxIdle)
+	s.reader = reader{books: c.Books, pooled: true, connect: s.connect}
+	s.defaults.Database = strings.TrimPrefix(c.URL.Path, "/")
+	if err := s.learnSettings(ctx); err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	return s, nil
+}
+
+func (s *server) connect(ctx context.Context) (*sql.Conn, func(), error) {
+	conn, err := s.db.Conn(ctx)
+	return conn, func() { _ = conn.Close() }, err
+}
+
+func (s *server) learnSettings(ctx context.Context) error {
+	rows, err := s.query(ctx, "SHOW VARIABLES WHERE Variable_name IN"+
+		" ('version', 'collation_server', 'max_allowed_packet', 'local_infile', 'innodb_autoinc_lock_mode')")
+	if err != nil {
+		return err
+	}
+	settings := map[string]string{}
+	for _, row := range rows {
+		settings[row[0]] = row[1]
+	}
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(settings["version"], "%d.%d.%d", &major, &minor, &patch); err != nil {
+		return fmt.Errorf("the server has the unknown version %q", settings["version"])
+	}
+	if _, err := fmt.Sscan(settings["max_allowed_packet"], &s.maxPacket); err != nil {
+		return fmt.Errorf("the server does not tell its max_allowed_packet: %w", err)
+	}
+	s.dialect = ddl.Context{MariaDB: strings.Contains(settings["version"], "MariaDB"), Version: major*10000 + minor*100 + patch}
+	s.noLoadData.Store(settings["local_infile"] != "ON")
+	s.loadDataLocks = settings["innodb_autoinc_lock_mode"] != "2"
+	if s.defaults.Dialect = "mysql"; s.dialect.MariaDB {
+		s.defaults.Dialect = "mariadb"
+	}
+	return s.learnCollation(ctx, settings["collation_server"])
+}
+
+// learnCollation takes that of the URL's database if it exists, and else the server's.
+func (s *server) learnCollation(ctx context.Context, name string) error {
+	rows, err := s.query(ctx, "SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = "+literal(s.defaults.Database))
+	if len(rows) > 0 {
+		name = rows[0][0]
+	}
+	if _, unknown := collation.Lookup(name); unknown == nil {
+		s.defaults.Collation = name
+	}
+	return err
+}
+
+func (s *server) Defaults() driver.Defaults { return s.defaults }
+
+func (s *server) Close() error {
+	s.dropControl()
+	return s.db.Close()
+}
+
+func (s *server) dropControl() {
+	if s.control != nil {
+		discard(s.control)
+		s.control = nil
+	}
+}
+
+func (s *server) Lock(ctx context.Context, name string, wait time.Duration) (err error) {
+	if s.control != nil && s.control.PingContext(ctx) == nil {
+		return nil
+	}
+	s.dropControl()
+	if s.control, err = s.db.Conn(ctx); err != nil {
+		return err
+	}
+	rows, err := query(ctx, s.control, fmt.Sprintf("SELECT GET_LOCK('pbxtload %s', %.0f)", hashOf(s.books, name), math.Ceil(wait.Seconds())))
+	if err == nil && rows[0][0] != "1" {
+		err = driver.ErrLocked
+	}
+	if err != nil {
+		s.dropControl()
+	}
+	return err
+}
+
+// Snapshot reads over one connection, since two cannot share a snapshot without stopping
+// all writers.
+func (s *server) Snapshot(ctx context.Context) (driver.Reader, error) {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := run(ctx, conn, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
+		discard(conn)
+		return nil, err
+	}
+	turn := make(chan struct{}, 1)
+	connect := func(ctx context.Context) (*sql.Conn, func(), error) {
+		select {
+		case turn <- struct{}{}:
+			return conn, func() { <-turn }, nil
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		}
+	}
+	return &snapshot{reader{books: s.books, dialect: s.dialect, connect: connect}, conn}, nil
+}
+
+type snapshot struct {
+	reader
+	conn *sql.Conn
+}
+
+func (s *snapshot) Close() error {
+	discard(s.conn)
+	return nil
+}
