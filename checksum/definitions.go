@@ -41,11 +41,13 @@ func CompareDefinitions(found, expected Side) []SchemaDifference {
 			continue
 		}
 		y := &b.Columns[j]
-		collations := declared && x.Type.Collation != y.Type.Collation
-		add(declared, "column "+x.Name, describeColumn(x, collations), describeColumn(y, collations))
-		if declared {
-			add(false, "default of "+x.Name, describeDefault(x.Default), describeDefault(y.Default))
+		if !declared {
+			add(false, "column "+x.Name, describeType(x.Type), describeType(y.Type))
+			continue
 		}
+		collations := x.Type.Collation != y.Type.Collation
+		add(true, "column "+x.Name, describeColumn(x, collations), describeColumn(y, collations))
+		add(false, "default of "+x.Name, describeDefault(x.Default), describeDefault(y.Default))
 	}
 	for i := range b.Columns {
 		if y := &b.Columns[i]; a.ColumnIndex(y.Name) < 0 {
@@ -62,14 +64,17 @@ func CompareDefinitions(found, expected Side) []SchemaDifference {
 	return list
 }
 
-func describeColumn(c *schema.Column, withCollation bool) string {
-	t := c.Type
+func describeType(t schema.Type) string {
 	if t.IsInteger() && !t.Zerofill {
 		t.Length = 0 // MariaDB states a display width where MySQL states none
 	}
-	text := t.String()
-	if withCollation && t.Collation != "" {
-		text += " collate " + t.Collation
+	return t.String()
+}
+
+func describeColumn(c *schema.Column, withCollation bool) string {
+	text := describeType(c.Type)
+	if withCollation && c.Type.Collation != "" {
+		text += " collate " + c.Type.Collation
 	}
 	if c.NotNull {
 		text += " not null"
