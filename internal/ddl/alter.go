@@ -17,6 +17,8 @@ type Altered struct {
 	Table *schema.Table
 	// Reshaped is set if rows that are already stored would have to change or be checked.
 	Reshaped bool
+	// FormerNames has the name before the statement of each stored column; "" if it is new.
+	FormerNames []string
 }
 
 // alterer applies the changes of one statement to a draft of the table.
@@ -47,6 +49,11 @@ func ParseAlter(t *Tokens, find func(schema.Name) *schema.Table) (Altered, error
 	after := a.finish(a.draft)
 	if a.err == nil && (a.isReshaped(before, after) || !reflect.DeepEqual(before, after)) {
 		altered.Table, altered.Reshaped = after, a.isReshaped(before, after)
+		for _, c := range a.columns {
+			if c.generation == "" {
+				altered.FormerNames = append(altered.FormerNames, c.formerName)
+			}
+		}
 	}
 	return altered, a.err
 }

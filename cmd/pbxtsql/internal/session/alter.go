@@ -1,0 +1,213 @@
+//go:build gms_pure_go
+
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/value"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// alter runs ALTER TABLE, CREATE INDEX and DROP INDEX.
+func (s *Session) alter(t *ddl.Tokens) error {
+	if err := s.commit(); err != nil {
+		return err
+	}
+	altered, err := ddl.ParseAlter(t, s.findTable)
+	before := s.findTable(altered.From)
+	if err != nil && before == nil && altered.From.Table != "" {
+		return sql.ErrTableNotFound.New(altered.From.Table)
+	} else if err != nil || altered.Table == nil {
+		return err
+	}
+	renaming := engine.Renaming{From: before.Name, To: altered.Table.Name}
+	if renaming.To != renaming.From {
+		if _, err := s.state.FindDatabase(renaming.To.Database); err != nil {
+			return err
+		} else if s.findTable(renaming.To) != nil || s.checkFree(renaming.To) != nil {
+			return sql.ErrTableAlreadyExists.New(renaming.To.Table)
+		}
+	}
+	altered.Table.Name = before.Name
+	s.warnOfForeignKeys(altered.Table, before)
+	return s.state.Alter(func(store *engine.Store) error {
+		if err := apply(s.ctx, store, before, altered); err != nil || renaming.To == renaming.From {
+			return err
+		}
+		_, err := store.Define(engine.Definitions{Rename: []engine.Renaming{renaming}, Note: "rename " + before.Name.String()})
+		return err
+	})
+}
+
+// apply makes a change as one commit. It rewrites the rows unless just one index comes or goes.
+func apply(ctx context.Context, store *engine.Store, before *schema.Table, altered ddl.Altered) error {
+	snapshot, err := store.Snapshot()
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	table, after := snapshot.Table(before.Name), altered.Table
+	if table == nil || definitionOf(table.Schema()) != definitionOf(before) {
+		return fmt.Errorf("table %s was altered meanwhile: %w", before.Name, engine.ErrConflict)
+	}
+	if after.AutoIncrement == before.AutoIncrement {
+		after.AutoIncrement = table.Schema().AutoIncrement
+		if !altered.Reshaped && definitionOf(before) == definitionOf(after) {
+			return nil
+		} else if added := extraIndex(after, before); added != nil && !altered.Reshaped {
+			_, err = store.AddIndex(ctx, before.Name, *added)
+			return err
+		} else if dropped := extraIndex(before, after); dropped != nil && !altered.Reshaped {
+			_, err = store.DropIndex(before.Name, dropped.Name)
+			return err
+		}
+	}
+	return rewrite(ctx, store, table, altered)
+}
+
+// definitionOf returns text that is the same for tables that are defined alike.
+func definitionOf(table *schema.Table) string {
+	table = table.Clone()
+	table.AutoIncrement = 0
+	slices.SortFunc(table.Indexes, func(a, b schema.Index) int { return strings.Compare(a.Name, b.Name) })
+	return ddl.CreateTable(table)
+}
+
+// extraIndex returns the one index by which a table differs from a lesser one, or nil.
+func extraIndex(table, lesser *schema.Table) *schema.Index {
+	for i := range table.Indexes {
+		without := table.Clone()
+		if without.Indexes = slices.Delete(without.Indexes, i, i+1); definitionOf(without) == definitionOf(lesser) {
+			return &table.Indexes[i]
+		}
+	}
+	return nil
+}
+
+// rewrite loads a table's rows, converted, in its own place.
+func rewrite(ctx context.Context, store *engine.Store, table *engine.Table, altered ddl.Altered) (err error) {
+	if _, staged, err := store.Staged(); staged || err != nil {
+		return cmp.Or(err, storage.Unsupported("the store has an unfinished load: finish it, or drop it with pbxtload compact"))
+	}
+	rows, err := table.Scan()
+	if err != nil {
+		return err
+	}
+	load, err := store.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, load.Discard())
+		}
+	}()
+	c := converter{from: table.Schema(), altered: altered}
+	piece := engine.Piece{Table: altered.Table, Input: altered.Table.Name.String(), Numbered: true, Rows: new(schema.Batch)}
+	for part := range rows.Parts() {
+		err := rows.ReadPart(part, func(batch *schema.Batch) error {
+			if err := cmp.Or(ctx.Err(), c.convert(&piece, batch)); err != nil {
+				return err
+			}
+			defer func() { piece.Chunk++ }()
+			return load.Stage(piece)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err = load.Commit(piece.Chunk, nil); err == nil {
+		_, err = load.Finish(ctx, engine.Plan{Mode: engine.Replace, Tables: []engine.PlannedTable{{Table: altered.Table}}})
+	}
+	if err == nil {
+		_, err = load.Publish()
+	}
+	return err
+}
+
+// converter gives rows their new columns. A value that would change is an error.
+type converter struct {
+	from    *schema.Table
+	altered ddl.Altered
+	rows    int64
+	text    []byte
+}
+
+func (c *converter) convert(piece *engine.Piece, batch *schema.Batch) error {
+	to := c.altered.Table
+	piece.Rows.Reset(to.Types())
+	for i := range to.Columns {
+		column, v := &to.Columns[i], &piece.Rows.Columns[i]
+		var err error
+		switch former, source := c.altered.FormerNames[i], c.from.ColumnIndex(c.altered.FormerNames[i]); {
+		case former == "":
+			err = c.fill(v, column, batch.Len())
+		case source < 0:
+			err = errors.New("it was generated, and has no stored values")
+		default:
+			err = c.copy(v, &column.Type, &batch.Columns[source], &c.from.Columns[source].Type)
+		}
+		if err == nil && column.NotNull && v.HasNulls() {
+			err = errors.New("it holds NULL")
+		}
+		if err != nil {
+			return fmt.Errorf("column %q cannot be altered: %w", column.Name, err)
+		}
+	}
+	piece.Lines = piece.Lines[:0]
+	for range batch.Len() {
+		c.rows++
+		piece.Lines = append(piece.Lines, c.rows)
+	}
+	return nil
+}
+
+func (c *converter) copy(dst *schema.Vector, to *schema.Type, src *schema.Vector, from *schema.Type) error {
+	if to.Equal(from) {
+		dst.AppendRange(src, 0, src.Len())
+		return nil
+	}
+	parser, err := value.NewParser(to, value.Rules{})
+	for row := 0; row < src.Len() && err == nil; row++ {
+		if c.text = from.AppendExact(c.text[:0], src, row); src.IsNull(row) {
+			dst.AppendNull()
+		} else if problem := parser.Text(dst, c.text); problem != nil {
+			err = fmt.Errorf("%.60q: %w", c.text, problem)
+		}
+	}
+	return err
+}
+
+func (c *converter) fill(dst *schema.Vector, column *schema.Column, rows int) error {
+	parser, err := value.NewParser(&column.Type, value.Rules{})
+	for row := 0; row < rows && err == nil; row++ {
+		var problem *value.Problem
+		switch initial := column.Default; {
+		case column.AutoIncrement:
+			problem = parser.Text(dst, fmt.Append(c.text[:0], c.rows+int64(row)+1))
+		case initial == nil && column.NotNull:
+			parser.Zero(dst)
+		case initial == nil || initial.Null:
+			dst.AppendNull()
+		case initial.Expression != "":
+			err = errors.New("its default is an expression: add it with a constant default, and set the expression afterwards")
+		default:
+			problem = parser.Text(dst, initial.Text)
+		}
+		if problem != nil {
+			err = problem
+		}
+	}
+	return err
+}

@@ -1,0 +1,99 @@
+//go:build gms_pure_go
+
+// Package session runs SQL statements for one client. It keeps the transaction, reads DDL
+// with the loader's parser, so that definitions stay exact, takes short cuts for the
+// plainest statements, and gives all else to go-mysql-server.
+package session
+
+import (
+	"context"
+	"io"
+	"math"
+	"os"
+	"sync"
+
+	sqle "github.com/dolthub/go-mysql-server"
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/variables"
+	"github.com/sirupsen/logrus"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
+	"github.com/pbxtload/pbxtload/engine"
+)
+
+// Version is what clients are told: the MySQL whose SQL the layer speaks.
+const Version = "8.0.33-pbxtsql"
+
+// Engine is the SQL layer over a store. It is safe for concurrent use.
+type Engine struct {
+	layer *sqle.Engine
+	store *storage.Store
+	// NoShortcuts sends every statement the ordinary way. Set it before the first session.
+	NoShortcuts bool
+	// sessions has each open *Session by its id.
+	sessions sync.Map
+}
+
+// The layer's variables are the process's.
+var setDefaults = sync.OnceValue(func() error {
+	logrus.SetOutput(io.Discard)
+	logrus.SetLevel(logrus.PanicLevel)
+	variables.InitSystemVariables()
+	return sql.SystemVariables.AssignValues(map[string]any{
+		// No file can be in this folder, and SQL cannot set the variable.
+		"secure_file_priv": os.DevNull + "/none",
+		"time_zone":        "+00:00",
+		"sql_mode":         "NO_ENGINE_SUBSTITUTION,STRICT_TRANS_TABLES",
+		"version_comment":  "pbxtsql",
+		// A merge join would need the layer's collations to agree with ours to the letter.
+		sql.DisableMergeJoin: int8(1),
+		"sql_select_limit":   int64(math.MaxInt32),
+	})
+})
+
+// NewEngine returns an engine over db, which the caller closes after the last session.
+func NewEngine(db *engine.DB) (*Engine, error) {
+	if err := setDefaults(); err != nil {
+		return nil, err
+	}
+	layer := sqle.New(storage.NewAnalyzer(guard{sql.NewMysqlParser()}), &sqle.Config{VersionPostfix: "pbxtsql"})
+	return &Engine{layer: layer, store: &storage.Store{DB: db}}, nil
+}
+
+// killer lets KILL QUERY reach a session. No list of processes is kept beside that.
+type killer struct {
+	sql.EmptyProcessList
+	engine *Engine
+}
+
+func (k killer) Kill(id uint32) {
+	if s, ok := k.engine.sessions.Load(id); ok {
+		s.(*Session).interrupt()
+	}
+}
+
+func (e *Engine) killConnection(id uint32) error {
+	if s, ok := e.sessions.Load(id); ok {
+		s.(*Session).hangUp()
+	}
+	return nil
+}
+
+// interrupt ends the running statement, if there is one.
+func (s *Session) interrupt() {
+	if cancel := s.cancel.Load(); cancel != nil {
+		(*cancel)()
+	}
+}
+
+// renewContext replaces the context of statements, which lasts until one is interrupted.
+func (s *Session) renewContext() {
+	ctx, cancel := context.WithCancel(s.lifetime)
+	s.cancel.Store(&cancel)
+	s.ctx = s.contextFor(ctx, "")
+}
+
+func (s *Session) contextFor(ctx context.Context, query string) *sql.Context {
+	return sql.NewContext(ctx, sql.WithSession(s.state), sql.WithQuery(query), sql.WithMemoryManager(s.engine.layer.MemoryManager),
+		sql.WithProcessList(killer{engine: s.engine}), sql.WithServices(sql.Services{KillConnection: s.engine.killConnection}))
+}

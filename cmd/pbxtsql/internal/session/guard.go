@@ -1,0 +1,88 @@
+//go:build gms_pure_go
+
+package session
+
+import (
+	"context"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
+)
+
+// guard is the layer's parser, for only those statements that the layer does properly here.
+// Views and PREPARE pass through it too.
+type guard struct{ sql.Parser }
+
+// keepBackslashes makes up for the parser, which reads \% and \_ as if they had no backslash.
+var keepBackslashes = strings.NewReplacer(`\\`, `\\`, `\%`, `\\%`, `\_`, `\\_`)
+
+func (g guard) ParseSimple(query string) (ast.Statement, error) {
+	statement, _, err := g.ParseOneWithOptions(context.Background(), query, ast.ParserOptions{})
+	return statement, err
+}
+
+func (g guard) Parse(ctx *sql.Context, query string, multi bool) (ast.Statement, string, string, error) {
+	return g.ParseWithOptions(ctx, query, ';', multi, sql.LoadSqlMode(ctx).ParserOptions())
+}
+
+func (g guard) ParseWithOptions(ctx context.Context, query string, delimiter rune, multi bool, o ast.ParserOptions) (ast.Statement, string, string, error) {
+	statement, parsed, rest, err := g.Parser.ParseWithOptions(ctx, query, delimiter, multi, o)
+	if err == nil {
+		err = admit(statement)
+	}
+	return statement, parsed, rest, err
+}
+
+func (g guard) ParseOneWithOptions(ctx context.Context, query string, o ast.ParserOptions) (ast.Statement, int, error) {
+	statement, end, err := g.Parser.ParseOneWithOptions(ctx, query, o)
+	if err == nil {
+		err = admit(statement)
+	}
+	return statement, end, err
+}
+
+func admit(statement ast.Statement) error {
+	switch statement := statement.(type) {
+	case *ast.Select:
+		return admitInto(statement.Into)
+	case *ast.SetOp:
+		return admitInto(statement.Into)
+	case *ast.Load:
+		return storage.ErrNoFiles
+	case *ast.DDL:
+		return admitDDL(statement)
+	case *ast.Explain:
+		return admit(statement.Statement)
+	case *ast.ParenSelect, *ast.Insert, *ast.Update, *ast.Delete, *ast.Set, *ast.Show, *ast.ShowGrants, *ast.Use, *ast.Flush,
+		*ast.Kill, *ast.Prepare, *ast.Execute, *ast.Deallocate:
+		return nil
+	}
+	return errStatement
+}
+
+var errStatement = storage.Unsupported("this statement is not supported: there are no accounts beside root, no stored programs " +
+	"and no replication, and PREPARE takes only queries and changes to rows")
+
+func admitInto(into *ast.Into) error {
+	if into != nil && (into.Outfile != "" || into.Dumpfile != "") {
+		return storage.ErrNoFiles
+	}
+	return nil
+}
+
+func admitDDL(d *ast.DDL) error {
+	switch {
+	case d.TriggerSpec != nil || d.ProcedureSpec != nil || d.EventSpec != nil:
+		if d.Action == ast.DropStr && d.IfExists {
+			return nil
+		}
+	case d.Action == ast.DropStr, d.Action == ast.CreateStr && d.ViewSpec != nil:
+		return nil
+	case d.Action == ast.CreateStr && d.OptSelect != nil && d.TableSpec == nil && !d.Temporary:
+		return nil
+	}
+	return errStatement
+}

@@ -1,0 +1,189 @@
+//go:build gms_pure_go
+
+package session
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/cockroachdb/apd/v3"
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/plan"
+	"github.com/dolthub/go-mysql-server/sql/types"
+	"github.com/dolthub/vitess/go/sqltypes"
+	"github.com/dolthub/vitess/go/vt/proto/query"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/values"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// pieceRows is how many rows are sent at a time.
+const pieceRows = 128
+
+// ordinary has the layer run a statement.
+func (s *Session) ordinary(text string, args []sqltypes.Value, emit Emit) (*sqltypes.Result, error) {
+	var bindings map[string]ast.Expr
+	for i, arg := range args {
+		literal, err := ast.ExprFromValue(arg)
+		if err != nil {
+			return nil, err
+		} else if i == 0 {
+			bindings = make(map[string]ast.Expr, len(args))
+		}
+		bindings["v"+strconv.Itoa(i+1)] = literal
+	}
+	ctx := s.contextFor(s.ctx.Context, text)
+	columns, rows, _, err := s.engine.layer.QueryWithBindings(ctx, text, nil, bindings, nil)
+	if len(args) > 0 {
+		s.notePrepared(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	last, err := s.spool(ctx, columns, rows, emit)
+	return last, cmp.Or(err, rows.Close(ctx))
+}
+
+// notePrepared bounds the parsed statements that the layer keeps, which it never drops itself.
+func (s *Session) notePrepared(text string) {
+	if s.prepared == nil || len(s.prepared) >= maxShapes {
+		for known := range s.prepared {
+			s.state.UnprepareQuery(known)
+		}
+		s.prepared = map[string]bool{}
+	}
+	s.prepared[text] = true
+}
+
+// Prepare checks a statement, and returns the fields of its rows if it gives any.
+func (s *Session) Prepare(text string) (fields []*query.Field, err error) {
+	text = s.settings.decode(trim(text))
+	if t := s.ownTokens(text); t != nil && !t.Accept("WITH") && !t.Accept("(") && !t.Accept("SELECT") {
+		return nil, nil
+	}
+	hadSnapshot := s.state.InTransaction()
+	_, err = s.atomically(func() (*sqltypes.Result, error) {
+		ctx := s.contextFor(s.ctx.Context, text)
+		s.notePrepared(text)
+		node, err := s.engine.layer.PrepareQuery(ctx, text)
+		switch node.(type) {
+		case nil, *plan.InsertInto, *plan.Update, *plan.DeleteFrom:
+		default:
+			if columns := node.Schema(ctx); !types.IsOkResultSchema(columns) {
+				fields = fieldsOf(ctx, columns)
+			}
+		}
+		return nil, err
+	}, nil)
+	if !hadSnapshot {
+		s.state.Abort()
+	}
+	return fields, err
+}
+
+// spool emits all pieces of a result but the last, which it returns.
+func (s *Session) spool(ctx *sql.Context, columns sql.Schema, rows sql.RowIter, emit Emit) (*sqltypes.Result, error) {
+	var out *encoding
+	var piece []sql.Row
+	for {
+		row, err := rows.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if len(piece) == pieceRows {
+			result, err := s.encode(ctx, &out, columns, piece)
+			if err != nil {
+				return nil, err
+			} else if err := emit(result); err != nil {
+				return nil, err
+			}
+			piece = piece[:0]
+		}
+		piece = append(piece, row)
+	}
+	if len(piece) == 1 && types.IsOkResult(piece[0]) {
+		return okResult(piece[0][0].(types.OkResult)), nil
+	} else if len(columns) == 0 || types.IsOkResultSchema(columns) {
+		return new(sqltypes.Result), nil
+	}
+	return s.encode(ctx, &out, columns, piece)
+}
+
+func okResult(ok types.OkResult) *sqltypes.Result {
+	result := &sqltypes.Result{RowsAffected: ok.RowsAffected, InsertID: ok.InsertID}
+	if ok.Info != nil {
+		result.Info = ok.Info.String()
+	}
+	return result
+}
+
+// encoding is how the columns of one result are sent.
+type encoding struct {
+	fields     []*query.Field
+	formatters []*values.Formatter
+}
+
+func (s *Session) newEncoding(ctx *sql.Context, columns sql.Schema, first []sql.Row) (*encoding, error) {
+	e := &encoding{fields: fieldsOf(ctx, columns)}
+	for i, column := range columns {
+		// The layer calls every sum a DOUBLE, even an exact one.
+		isExact := func(row sql.Row) bool { _, ok := row[i].(*apd.Decimal); return ok }
+		if types.IsFloat(column.Type) && slices.ContainsFunc(first, isExact) {
+			e.fields[i].Type, e.fields[i].Decimals = sqltypes.Decimal, 0
+		}
+		formatter, err := values.NewFormatter(column.Type, s.storedType(column), s.settings.resultsUTF8)
+		if err != nil {
+			return nil, err
+		}
+		e.formatters = append(e.formatters, formatter)
+	}
+	return e, nil
+}
+
+// storedType returns the type of the table's column that a result's column seems to be, or nil.
+func (s *Session) storedType(column *sql.Column) *schema.Type {
+	if column.Source == "" || !s.state.InTransaction() || types.IsText(column.Type) {
+		return nil
+	}
+	table, _ := s.state.Find(schema.Name{Database: column.DatabaseSource, Table: column.Source}) // it may be a view or an alias
+	if table == nil {
+		return nil
+	}
+	_, def, err := s.state.Open(table.Name)
+	if err != nil {
+		return nil
+	}
+	position := def.Schema.IndexOfColName(column.Name)
+	if position < 0 || def.Stored[position] < 0 || !def.Schema[position].Type.Equals(column.Type) {
+		return nil
+	}
+	return &def.Columns[def.Stored[position]].Type
+}
+
+// encode returns rows as text. The first piece of a result decides its encoding.
+func (s *Session) encode(ctx *sql.Context, known **encoding, columns sql.Schema, rows []sql.Row) (_ *sqltypes.Result, err error) {
+	if *known == nil {
+		if *known, err = s.newEncoding(ctx, columns, rows); err != nil {
+			return nil, err
+		}
+	}
+	out := newRowWriter((*known).fields, len(rows))
+	for _, row := range rows {
+		for i, formatter := range (*known).formatters {
+			if row[i] == nil {
+				out.null()
+			} else if out.text, err = formatter.Append(ctx, out.text, row[i]); err != nil {
+				return nil, err
+			} else {
+				out.endValue()
+			}
+		}
+	}
+	return out.result(), nil
+}

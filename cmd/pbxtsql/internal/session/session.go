@@ -1,0 +1,204 @@
+//go:build gms_pure_go
+
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/vitess/go/mysql"
+	"github.com/dolthub/vitess/go/sqltypes"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
+	"github.com/pbxtload/pbxtload/engine"
+)
+
+// Emit takes a statement's result: one without fields, or the rows in one or more pieces.
+// The last piece comes after the commit.
+type Emit func(*sqltypes.Result) error
+
+// Session is one client's state. One goroutine at a time may use it.
+type Session struct {
+	engine *Engine
+	state  *storage.State
+	hangUp func()
+
+	lifetime context.Context
+	ctx      *sql.Context
+	cancel   atomic.Pointer[context.CancelFunc]
+
+	settings settings
+	// explicit is set from BEGIN on, and locked from LOCK TABLES ... READ on.
+	explicit, locked bool
+	savepoints       []savepoint
+	shortcuts        shortcuts
+	prepared         map[string]bool
+	// Shortcuts counts the statements that did not go through the layer's planner.
+	Shortcuts int
+}
+
+// NewSession starts a session, whose statements end with ctx. KILL calls hangUp.
+func (e *Engine) NewSession(ctx context.Context, id uint32, address string, hangUp func()) *Session {
+	base := sql.NewBaseSessionWithClientServer("", sql.Client{User: "root", Address: address}, id)
+	s := &Session{engine: e, state: &storage.State{BaseSession: base, Store: e.store}, hangUp: hangUp, lifetime: ctx}
+	s.renewContext()
+	s.readSettings()
+	e.sessions.Store(id, s)
+	return s
+}
+
+// Close rolls back what is not committed, and releases the session's named locks.
+func (s *Session) Close() {
+	s.rollback()
+	_, _ = s.engine.layer.LS.ReleaseAll(s.ctx) // it fails only for a lock that is not held
+	s.interrupt()
+	s.engine.sessions.Delete(s.state.ID())
+}
+
+// Use makes a database the default.
+func (s *Session) Use(database string) error {
+	_, err := s.atomically(func() (*sqltypes.Result, error) {
+		found, err := s.state.FindDatabase(database)
+		if err == nil {
+			s.state.SetCurrentDatabase(found)
+			s.readSettings()
+		}
+		return nil, err
+	}, nil)
+	return err
+}
+
+// Database returns the default database, or "".
+func (s *Session) Database() string { return s.settings.database }
+
+// Warnings returns those of the last statement.
+func (s *Session) Warnings() []*sql.Warning { return s.state.Warnings() }
+
+// WarningCount returns the number to tell the client.
+func (s *Session) WarningCount() uint16 { return s.state.WarningCount() }
+
+// Status returns the protocol's status flags.
+func (s *Session) Status() (flags uint16) {
+	if s.settings.autocommit {
+		flags |= mysql.ServerStatusAutocommit
+	}
+	if s.explicit || s.state.InTransaction() {
+		flags |= mysql.ServerInTransaction
+	}
+	return flags
+}
+
+// ParserOptions returns what the session's sql_mode means to the parser.
+func (s *Session) ParserOptions() ast.ParserOptions { return s.settings.mode.ParserOptions() }
+
+// Split returns the first statement of a script, and the rest, which is "" if it is blank.
+func Split(script string) (first, rest string, err error) {
+	if !strings.Contains(strings.TrimRight(script, "; \t\r\n"), ";") {
+		return script, "", nil
+	}
+	if first, rest, err = ast.SplitStatement(script); strings.Trim(rest, "; \t\r\n") == "" {
+		rest = ""
+	}
+	return first, rest, err
+}
+
+// Execute runs one statement. Args are the values of its placeholders, if it was prepared.
+func (s *Session) Execute(query string, args []sqltypes.Value, emit Emit) error {
+	query = trim(query)
+	emitted := false
+	last, err := s.atomically(func() (*sqltypes.Result, error) {
+		if result, err := s.shortcut(query, args); result != nil || err != nil {
+			return result, err
+		}
+		defer s.readSettings()
+		return s.dispatch(s.settings.decode(query), args, func(rows *sqltypes.Result) error {
+			emitted = true
+			return emit(rows)
+		})
+	}, &emitted)
+	if err != nil {
+		return err
+	}
+	return emit(last)
+}
+
+// atomically runs a statement, all or nothing, and commits it unless a transaction is open.
+// One that stands alone is run again after a conflict, if the client has seen nothing of it.
+func (s *Session) atomically(run func() (*sqltypes.Result, error), emitted *bool) (*sqltypes.Result, error) {
+	var giveUp time.Time
+	for {
+		if s.ctx.Err() != nil && s.lifetime.Err() == nil {
+			s.renewContext()
+		}
+		alone, before := !s.inTransaction(), s.state.Savepoint()
+		result, err := s.guarded(run)
+		switch {
+		case errors.Is(err, engine.ErrConflict), err != nil && !s.inTransaction():
+			s.rollback()
+		case err != nil:
+			s.state.RollbackTo(before)
+		case !s.inTransaction():
+			err = s.commit()
+		}
+		if !alone || !errors.Is(err, engine.ErrConflict) || emitted != nil && *emitted {
+			return result, err
+		}
+		if giveUp.IsZero() {
+			giveUp = time.Now().Add(storage.LockWait)
+		} else if time.Now().After(giveUp) {
+			return nil, err
+		}
+	}
+}
+
+// guarded keeps a panic of the SQL layer to its statement.
+func (s *Session) guarded(run func() (*sqltypes.Result, error)) (result *sqltypes.Result, err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			result, err = nil, fmt.Errorf("the SQL layer failed on this statement: %v", problem)
+		}
+		s.state.EndStatement()
+	}()
+	result, err = run()
+	return result, sql.UnwrapError(err)
+}
+
+// SQLError gives an error the number and state that a MySQL server would.
+func SQLError(err error) *mysql.SQLError {
+	const readOnlyOption = 1290
+	known := func(number int, state string) *mysql.SQLError { return mysql.NewSQLError(number, state, "%v", err) }
+	switch {
+	case errors.Is(err, engine.ErrConflict):
+		return mysql.NewSQLError(mysql.ERLockDeadlock, mysql.SSLockDeadlock, "%v; try restarting the transaction", err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return mysql.NewSQLError(mysql.ERLockWaitTimeout, mysql.SSUnknownSQLState, "lock wait timeout exceeded; try restarting the transaction")
+	case errors.Is(err, context.Canceled):
+		return mysql.NewSQLError(mysql.ERQueryInterrupted, "70100", "the statement was interrupted")
+	case errors.Is(err, engine.ErrReadOnly):
+		return known(readOnlyOption, mysql.SSUnknownSQLState)
+	case isDuplicate(err):
+		return known(mysql.ERDupEntry, mysql.SSDupKey)
+	case sql.ErrSyntaxError.Is(err):
+		return known(mysql.ERParseError, mysql.SSClientError)
+	case sql.ErrColumnNotFound.Is(err), sql.ErrTableColumnNotFound.Is(err):
+		return known(mysql.ERBadFieldError, "42S22")
+	case sql.ErrTableAlreadyExists.Is(err):
+		return known(mysql.ERTableExists, "42S01")
+	case sql.ErrNoDatabaseSelected.Is(err):
+		return known(mysql.ERNoDb, "3D000")
+	}
+	return sql.CastSQLError(err)
+}
+
+func isDuplicate(err error) bool {
+	_, ours := errors.AsType[*engine.DuplicateError](err)
+	return ours || sql.ErrPrimaryKeyViolation.Is(err) || sql.ErrUniqueKeyViolation.Is(err)
+}
+
+func trim(statement string) string { return strings.Trim(statement, "; \t\r\n") }

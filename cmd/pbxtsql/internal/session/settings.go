@@ -1,0 +1,75 @@
+//go:build gms_pure_go
+
+package session
+
+import (
+	"math"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
+	"github.com/pbxtload/pbxtload/internal/collation"
+)
+
+// settings is the variables that every statement needs, read after each that may change them.
+type settings struct {
+	database   string
+	autocommit bool
+	mode       *sql.SqlMode
+	// client is the character set of statements; nil is UTF-8.
+	client      *collation.Charset
+	resultsUTF8 bool
+	// plain says that nothing is set which the short cuts do not follow.
+	plain bool
+}
+
+func (s *Session) variable(name string) any {
+	value, _ := s.state.GetSessionVariable(s.ctx, name) // only those that exist are asked for
+	return value
+}
+
+func (s *Session) readSettings() {
+	next := settings{
+		database: s.state.GetCurrentDatabase(), autocommit: s.variable(sql.AutoCommitSessionVar) == int8(1),
+		mode: sql.LoadSqlMode(s.ctx), resultsUTF8: strings.HasPrefix(s.ctx.GetCharacterSetResults().Name(), "utf8"),
+	}
+	name, _ := s.variable("character_set_client").(string)
+	if charset, err := collation.LookupCharset(name); err == nil && !charset.IsUTF8() && !charset.IsBinary() {
+		next.client = charset
+	}
+	next.plain = next.client == nil && next.resultsUTF8 && storage.InUTC(s.ctx) && !s.engine.NoShortcuts &&
+		s.variable("sql_select_limit") == int64(math.MaxInt32)
+	if next.database != s.settings.database {
+		s.shortcuts = shortcuts{}
+	}
+	s.settings = next
+}
+
+// decode returns a statement as the layer reads it right.
+func (s *settings) decode(query string) string {
+	if s.client != nil {
+		text, _ := s.client.ToUTF8(nil, []byte(query))
+		query = string(text)
+	}
+	if strings.Contains(query, `\%`) || strings.Contains(query, `\_`) {
+		return keepBackslashes.Replace(query)
+	}
+	return query
+}
+
+// refusedSettings are values that the layer would accept and then not follow.
+var refusedSettings = map[string]string{"sql_mode": "NO_BACKSLASH_ESCAPES", "transaction_isolation": "SERIALIZABLE"}
+
+// refuseSettings takes back what SET has just done that cannot be followed.
+func (s *Session) refuseSettings(before map[string]any) error {
+	for name, refused := range refusedSettings {
+		if value, _ := s.variable(name).(string); strings.Contains(strings.ToUpper(value), refused) {
+			if err := s.state.SetSessionVariable(s.ctx, name, before[name]); err != nil {
+				return err
+			}
+			return storage.Unsupported("%s %s is not supported", name, refused)
+		}
+	}
+	return nil
+}

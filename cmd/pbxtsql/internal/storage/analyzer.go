@@ -1,0 +1,137 @@
+//go:build gms_pure_go
+
+package storage
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/analyzer"
+	"github.com/dolthub/go-mysql-server/sql/expression"
+	"github.com/dolthub/go-mysql-server/sql/expression/function/aggregation"
+	"github.com/dolthub/go-mysql-server/sql/plan"
+	"github.com/dolthub/go-mysql-server/sql/transform"
+	"github.com/dolthub/go-mysql-server/sql/types"
+)
+
+func init() {
+	// Only this list is also run for the statements that the analyzer takes a short cut
+	// for. Sharing the id of its last rule keeps ours, like that one, to whole statements.
+	analyzer.OnceAfterAll = append(analyzer.OnceAfterAll, analyzer.Rule{Id: analyzer.TrackProcessId, Apply: finishPlan})
+}
+
+// NewAnalyzer returns the layer's analyzer over the store of each context's State.
+func NewAnalyzer(parser sql.Parser) *analyzer.Analyzer {
+	a := analyzer.NewBuilder(provider{}).AddOverrides(sql.EngineOverrides{Builder: sql.BuilderOverrides{Parser: parser}}).Build()
+	for _, batch := range a.Batches {
+		// This rule makes a sort of MIN and MAX, which grouping does faster, and gives no row for an empty table.
+		batch.Rules = slices.DeleteFunc(slices.Clone(batch.Rules), func(r analyzer.Rule) bool { return r.Id.String() == "replaceAgg" })
+	}
+	return a
+}
+
+// ErrNoFiles answers SQL that names a file.
+var ErrNoFiles = Unsupported("SQL has no access to files here: use pbxtload load and pbxtload export")
+
+// Function replaces the layer's LOAD_FILE.
+func (provider) Function(_ *sql.Context, _, name string) (sql.Function, bool) {
+	refuse := func(*sql.Context, ...sql.Expression) (sql.Expression, error) { return nil, ErrNoFiles }
+	return sql.FunctionN{Name: name, Fn: refuse}, strings.EqualFold(name, "load_file")
+}
+
+var _ sql.FunctionProvider = provider{}
+
+func finishPlan(ctx *sql.Context, _ *analyzer.Analyzer, node sql.Node, scope *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags) (sql.Node, transform.TreeIdentity, error) {
+	if _, ours := ctx.Session.(*State); !ours || plan.IsDDLNode(node) {
+		return node, transform.SameTree, nil
+	}
+	pushed := transform.SameTree
+	if scope.IsEmpty() {
+		var err error
+		if node, pushed, err = transform.Node(ctx, node, pushGrouping); err != nil {
+			return nil, pushed, err
+		}
+	}
+	node, exact, err := makeExact(ctx, node)
+	return node, pushed && exact, err
+}
+
+// makeExact mends two places where the layer changes numbers in silence: it clamps what
+// UPDATE assigns, and it adds integers as floats.
+func makeExact(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	source := transform.SameTree
+	if insert, ok := node.(*plan.InsertInto); ok && !insert.LiteralValueSource {
+		rows, same, err := makeExact(ctx, insert.Source)
+		if err != nil {
+			return nil, same, err
+		}
+		node, source = insert.WithSource(rows), same
+	}
+	node, same, err := transform.NodeExprsWithOpaque(ctx, node, exactExpression)
+	return node, same && source, err
+}
+
+func exactExpression(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+	var err error
+	switch found := e.(type) {
+	case *plan.Subquery:
+		query, same, err := makeExact(ctx, found.Query)
+		return found.WithQuery(query), same, err
+	case *expression.SetField:
+		e, err = found.WithChildren(ctx, found.LeftChild, &mapped{found.RightChild, fitting(found.LeftChild.Type(ctx))})
+	case *aggregation.Sum:
+		if _, distinct := found.Child.(*expression.DistinctExpression); distinct || !types.IsInteger(found.Child.Type(ctx)) {
+			return e, transform.SameTree, nil
+		}
+		e, err = found.WithChildren(ctx, &mapped{found.Child, asDecimal})
+	default:
+		return e, transform.SameTree, nil
+	}
+	return e, transform.NewTree, err
+}
+
+// fitting converts a number as INSERT does: rounded, and refused if it is out of range.
+func fitting(typ sql.Type) func(*sql.Context, any) (any, error) {
+	return func(ctx *sql.Context, given any) (any, error) {
+		number, ok := typ.(sql.RoundingNumberType)
+		if !ok {
+			return given, nil
+		}
+		converted, inRange, err := number.ConvertRound(ctx, given)
+		if err != nil {
+			return given, nil //nolint:nilerr // the assignment fails in the same way, and names the column
+		} else if inRange != sql.InRange {
+			return nil, sql.ErrValueOutOfRange.New(given, strings.ToLower(typ.String()))
+		}
+		return converted, nil
+	}
+}
+
+func asDecimal(_ *sql.Context, given any) (any, error) {
+	if small, ok := given.(int32); ok {
+		return apd.New(int64(small), 0), nil
+	}
+	return types.InternalDecimalType.ConvertToDecimal(given)
+}
+
+// mapped passes the values of an expression, other than NULL, through a function.
+type mapped struct {
+	sql.Expression
+	apply func(*sql.Context, any) (any, error)
+}
+
+func (m *mapped) Children() []sql.Expression { return []sql.Expression{m.Expression} }
+
+func (m *mapped) WithChildren(_ *sql.Context, children ...sql.Expression) (sql.Expression, error) {
+	return &mapped{children[0], m.apply}, nil
+}
+
+func (m *mapped) Eval(ctx *sql.Context, row sql.Row) (any, error) {
+	given, err := m.Expression.Eval(ctx, row)
+	if given == nil || err != nil {
+		return nil, err
+	}
+	return m.apply(ctx, given)
+}

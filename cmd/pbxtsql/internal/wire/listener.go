@@ -1,0 +1,33 @@
+//go:build gms_pure_go
+
+package wire
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+)
+
+// counted is a listener that counts its connections, for the handler to count down.
+type counted struct {
+	net.Listener
+	ctx         context.Context
+	connections *sync.WaitGroup
+}
+
+// Accept outlasts a shortage, as of file descriptors: the library stops at the first error.
+func (l counted) Accept() (net.Conn, error) {
+	const pause = 50 * time.Millisecond
+	for {
+		conn, err := l.Listener.Accept()
+		if err == nil {
+			l.connections.Add(1)
+		}
+		if err == nil || errors.Is(err, net.ErrClosed) || l.ctx.Err() != nil {
+			return conn, err
+		}
+		time.Sleep(pause)
+	}
+}
