@@ -113,6 +113,8 @@ type Settings struct {
 	Known func(schema.Name) *schema.Table
 	// Wanted, if not nil, picks the tables to read. The Sink hears nothing of others.
 	Wanted func(schema.Name) bool
+	// NoValues, if not nil, is told of each column whose type was inferred from no value at all.
+	NoValues func(column string)
 	// Collation is for text that states none.
 	Collation string
 	// Strict refuses values that a server would cut or clamp with a warning.

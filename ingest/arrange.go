@@ -47,6 +47,9 @@ func (g *group) namesItsTables() bool { return g.table == schema.Name{} }
 
 func (p *part) name() string { return p.items[0].Input.Name() }
 
+// isColumnar reports whether one reader takes all the files of a table, with their partitions.
+func isColumnar(format input.Format) bool { return format == input.Parquet || format == input.Arrow }
+
 // arrange sorts the inputs into groups.
 func (l *load) arrange() error {
 	for items := l.set.Items; len(items) > 0; {
@@ -153,9 +156,9 @@ func (l *load) add(item input.Item, format input.Format) error {
 		if g.table, g.declared, err = l.tableFor(item); err != nil {
 			return err
 		}
-		if format != input.Parquet && strings.Contains(path.Dir(item.Path), "=") {
+		if !isColumnar(format) && strings.Contains(path.Dir(item.Path), "=") {
 			l.warnings.Add(0, "partition folder not loaded", &formats.Error{
-				Input: item.Input.Name(), Reason: "key=value folders become columns only for Parquet",
+				Input: item.Input.Name(), Reason: "key=value folders become columns only for Parquet and Arrow",
 			})
 		}
 	}
@@ -175,7 +178,7 @@ func (l *load) add(item input.Item, format input.Format) error {
 func (g *group) takes(next part) bool {
 	last := &g.parts[len(g.parts)-1]
 	switch {
-	case last.format == next.format && !last.export && (next.format == input.SQL || next.format == input.Parquet):
+	case last.format == next.format && !last.export && (next.format == input.SQL || isColumnar(next.format)):
 		last.items = append(last.items, next.items...)
 	case !g.namesItsTables():
 		g.parts = append(g.parts, next)
@@ -223,10 +226,14 @@ func (l *load) findDeclared(stem string) *schema.Table {
 func stemOf(item input.Item) string {
 	folder, file := path.Split(item.Path)
 	stem := withoutSuffix(file)
-	if item.Folder == "" || !partName.MatchString(stem) && !strings.Contains(folder, "=") {
+	isPart, inPartition, top := partName.MatchString(stem), strings.Contains(folder, "="), item.Folder
+	if top == "" && isPart && inPartition {
+		top = filepath.Dir(item.Input.Name())
+	}
+	if top == "" || !isPart && !inPartition {
 		return stem
 	}
-	top, _ := filepath.Abs(item.Folder)
+	top, _ = filepath.Abs(top)
 	for _, name := range slices.Backward(strings.Split(filepath.ToSlash(top)+"/"+folder, "/")) {
 		if name != "" && !strings.Contains(name, "=") {
 			return withoutSuffix(name)

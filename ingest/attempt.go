@@ -127,7 +127,7 @@ func (a *attempt) commit() error {
 
 func (a *attempt) plan(ctx context.Context) (engine.Plan, error) {
 	l := a.load
-	read, err := l.hashContent(ctx, &a.readers.trail)
+	read, err := l.hashContent(ctx, a.readers.sourced)
 	plan := engine.Plan{
 		Mode: l.Mode, Objects: a.sink.objects, SkipIndexes: l.NoIndexes,
 		Mark: l.mark(read, len(a.sink.entries)), Inputs: read.inputs, Progress: l.clock.report,

@@ -24,7 +24,8 @@ type readers struct {
 	load       *load
 	chunkBytes int
 	thorough   bool
-	trail      trail
+	// sourced holds the files that scripts have read, apart from the inputs.
+	sourced []*hashedInput
 }
 
 func (r *readers) settings() formats.Settings {
@@ -39,16 +40,28 @@ func (r *readers) open(p part, settings formats.Settings) formats.Source {
 	in := p.items[0].Input
 	switch p.format {
 	case input.SQL:
-		return r.trail.follow(sqldump.New(p.items, settings, r.load.dumpOptions()))
+		options := r.load.dumpOptions()
+		options.OnSource = r.hashSourced
+		return sqldump.New(p.items, settings, options)
 	case input.JSONL:
 		return jsonl.New(in, settings)
 	case input.Parquet:
 		return parquet.New(p.items, settings)
 	case input.Arrow:
-		return arrowipc.New(in, settings)
+		return arrowipc.NewParts(p.items, settings)
 	default:
 		return csv.New(in, settings, r.load.CSV)
 	}
+}
+
+// hashSourced makes a file that a script reads count as content of the load.
+func (r *readers) hashSourced(in formats.Input) formats.Input {
+	hashed := &hashedInput{Input: in}
+	same := func(other *hashedInput) bool { return other.Name() == in.Name() }
+	if !slices.ContainsFunc(r.load.inputs, same) && !slices.ContainsFunc(r.sourced, same) {
+		r.sourced = append(r.sourced, hashed)
+	}
+	return hashed
 }
 
 func (r *Reading) dumpOptions() sqldump.Options {

@@ -133,11 +133,14 @@ func (t *tabular) probe(ctx context.Context, p part, settings formats.Settings) 
 // the types that suit it, and converted.
 func (t *tabular) unite(ctx context.Context, settings []formats.Settings) (err error) {
 	tables := make([]*schema.Table, len(t.parts))
+	empty := make([]map[string]bool, len(t.parts)) // the columns that hold only NULL
+	typed := map[int]bool{}
 	var united *schema.Table
-	var anyRows bool
 	for i, p := range t.parts {
 		var hasRows bool
-		if tables[i], hasRows, err = t.probe(ctx, p, settings[i]); err != nil {
+		probing := settings[i]
+		empty[i], probing.NoValues = map[string]bool{}, func(column string) { empty[i][column] = true }
+		if tables[i], hasRows, err = t.probe(ctx, p, probing); err != nil {
 			return err
 		}
 		if united == nil {
@@ -147,12 +150,11 @@ func (t *tabular) unite(ctx context.Context, settings []formats.Settings) (err e
 			return inInput(err, p.name())
 		}
 		if hasRows { // the types of a bare header say nothing
-			t.widen(united, tables[i], !anyRows)
-			anyRows = true
+			t.widen(united, tables[i], empty[i], typed)
 		}
 	}
 	for i, p := range t.parts {
-		if err := t.keepSpelling(p, tables[i], united, settings[i].Types); err != nil {
+		if err := t.readAsUnited(p, tables[i], united, empty[i], settings[i].Types); err != nil {
 			return err
 		}
 	}
@@ -160,12 +162,17 @@ func (t *tabular) unite(ctx context.Context, settings []formats.Settings) (err e
 	return err
 }
 
-func (t *tabular) widen(united, other *schema.Table, first bool) {
+// widen makes the columns of united hold the values of other too. Typed has the positions
+// of those that have had any.
+func (t *tabular) widen(united, other *schema.Table, empty map[string]bool, typed map[int]bool) {
 	required := make([]bool, len(united.Columns))
 	for i, position := range convert.Match(other, united) {
 		column := &united.Columns[position]
-		if required[position] = other.Columns[i].NotNull; first {
-			column.Type = other.Columns[i].Type
+		if required[position] = other.Columns[i].NotNull; empty[other.Columns[i].Name] {
+			continue
+		}
+		if !typed[position] {
+			column.Type, typed[position] = other.Columns[i].Type, true
 		}
 		column.Type = convert.Widen(column.Type, other.Columns[i].Type, t.load.textCollation())
 	}
@@ -174,18 +181,19 @@ func (t *tabular) widen(united, other *schema.Table, first bool) {
 	}
 }
 
-// keepSpelling has a column that is text because of another part read as text in this one
-// too, so that 1.5 does not arrive as 1.50.
-func (t *tabular) keepSpelling(p part, own, united *schema.Table, types map[string]schema.Type) error {
+// readAsUnited has a column that is text because of another part read as text in this one
+// too, so that 1.5 does not arrive as 1.50. A column with no values takes the type of the others.
+func (t *tabular) readAsUnited(p part, own, united *schema.Table, empty map[string]bool, types map[string]schema.Type) error {
 	if p.format != input.CSV && p.format != input.JSONL {
 		return nil
 	}
 	for i, position := range convert.Match(own, united) {
-		if wide := united.Columns[position].Type; wide.IsText() && !own.Columns[i].Type.IsText() {
+		wide, column := united.Columns[position].Type, &own.Columns[i]
+		if wide.IsText() && !column.Type.IsText() || !wide.IsText() && empty[column.Name] {
 			if !t.thorough {
 				return formats.ErrMisfit // a given type is never widened, so it must come from all rows
 			}
-			types[own.Columns[i].Name] = wide
+			types[column.Name] = wide
 		}
 	}
 	return nil

@@ -16,6 +16,9 @@ const (
 	maxNoteRows = 10
 )
 
+// missingWords stand for no value in many files, so alone they do not show a header.
+var missingWords = []string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN"}
+
 // verdict is what a row seems to be.
 type verdict uint8
 
@@ -69,6 +72,9 @@ func (h *heading) afterTitles() (int, *formats.Error) {
 			}
 		}
 	}
+	if first := h.afterSummary(top); first > 0 {
+		return first, nil
+	}
 	first := slices.IndexFunc(top, func(r record) bool {
 		filled := r.filled()
 		return len(r.cells) >= used && r.extent() <= width && (filled >= used || filled > 2 && 2*filled > used)
@@ -77,6 +83,18 @@ func (h *heading) afterTitles() (int, *formats.Error) {
 		return 0, nil
 	}
 	return h.afterNotes(first, width)
+}
+
+// afterSummary finds a header below a blank row and a narrower block, such as the balances
+// above a bank statement, even if that block has more rows than the table. It returns 0 for none.
+func (h *heading) afterSummary(top []record) int {
+	width := len(h.records[len(h.records)-1].cells)
+	first := slices.IndexFunc(top, func(r record) bool { return len(r.cells) >= width })
+	if first <= 0 || first > maxNoteRows || !top[first].afterBlank || h.judge(first) != isNames ||
+		slices.ContainsFunc(h.records[first:], func(r record) bool { return len(r.cells) != width }) {
+		return 0
+	}
+	return first
 }
 
 // usedColumns counts the columns that hold anything, in the rows of the given width.
@@ -141,7 +159,7 @@ func (h *heading) judge(at int) verdict {
 	if h.records[at].countsColumns() && at+1 < len(h.records) && !h.records[at+1].countsColumns() {
 		return isNames
 	}
-	var names, data, years, alike int
+	var names, data, years, alike, empty, missing int
 	cells := h.records[at].cells
 	// Files that were joined repeat their header.
 	repeated := slices.ContainsFunc(h.records[at+1:], func(r record) bool { return slices.Equal(r.cells, cells) })
@@ -150,6 +168,9 @@ func (h *heading) judge(at int) verdict {
 		own, usual := lookOf(c.text), h.usualLook(below, i, len(cells))
 		switch {
 		case own == looksEmpty || slices.Contains(h.options.Null, c.text):
+			empty++
+		case usual > looksWord && slices.Contains(missingWords, c.text):
+			missing++
 		case own == looksWord && usual <= looksWord:
 			if resembles(c.text, below) && !repeated {
 				alike++
@@ -164,7 +185,10 @@ func (h *heading) judge(at int) verdict {
 			data++
 		}
 	}
-	return weigh(names, data, years, 2*alike >= len(cells))
+	if missing > 0 && names == 0 {
+		return isUnclear
+	}
+	return weigh(names, data, years, alike > 0 && 2*alike >= len(cells)-empty)
 }
 
 func weigh(names, data, years int, mostlyAlike bool) verdict {

@@ -3,6 +3,8 @@ package csv
 import (
 	"bytes"
 	"math/bits"
+
+	"github.com/pbxtload/pbxtload/formats/internal/mask"
 )
 
 const stretchBlocks = 128
@@ -87,7 +89,7 @@ func (c *carry) markUsual(blocks []matches) (done int) {
 	for ; done < len(blocks); done++ {
 		block := &blocks[done]
 		quotes, returns := block[quoteBits], block[returnBits]
-		quoted := inside ^ runningParity(quotes)
+		quoted := inside ^ mask.RunningParity(quotes)
 		openers := block[delimiterBits] | block[feedBits] | returns | quotes
 		if quotes&quoted&^(openers<<1|mayOpen) != 0 {
 			break
@@ -111,26 +113,16 @@ func (l *lexer) markAny(base int, block *matches) {
 	lines := returns | block[feedBits]&^(returns<<1|l.afterReturn)
 	delimiters, breaks := l.wholeDelimiters(base, block[delimiterBits]&^escaped, (block[delimiterBits]|block[feedBits]|returns)&^escaped)
 	quotes = l.dropStrays(base, quotes&^escaped, breaks)
-	quoted, rows := l.inside^runningParity(quotes), lines&^escaped
+	quoted, rows := l.inside^mask.RunningParity(quotes), lines&^escaped
 	l.carry = carry{inside: -(quoted >> 63), mayOpen: (breaks | quotes) >> 63, afterReturn: returns >> 63}
 	block[fieldEnds], block[rowEnds], block[lineEnds] = (delimiters|rows)&^quoted, rows&^quoted, lines
-}
-
-// runningParity sets each bit that has an odd number of set bits at or below it.
-func runningParity(x uint64) uint64 {
-	x ^= x << 1
-	x ^= x << 2
-	x ^= x << 4
-	x ^= x << 8
-	x ^= x << 16
-	return x ^ x<<32
 }
 
 // dropStrays removes the quotes that stand inside unquoted fields, such as inch marks.
 // A quote opens after a break, or as the second of a doubled pair.
 func (l *lexer) dropStrays(base int, quotes, breaks uint64) uint64 {
 	for mayOpen := l.mayOpen; ; {
-		doubtful := quotes & (l.inside ^ runningParity(quotes)) &^ ((breaks|quotes)<<1 | mayOpen)
+		doubtful := quotes & (l.inside ^ mask.RunningParity(quotes)) &^ ((breaks|quotes)<<1 | mayOpen)
 		if doubtful == 0 {
 			return quotes
 		}

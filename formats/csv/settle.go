@@ -89,6 +89,9 @@ func (s *settling) settleField(f *field, seen *sighting, key bool) (err *formats
 	if f.role == inferred {
 		f.Column = seen.profile.Column(f.Spelling, s.settings.Collation, key)
 		s.noteText(f, seen, forms)
+		if seen.profile.Seen() == 0 && s.settings.NoValues != nil {
+			s.settings.NoValues(f.name)
+		}
 	}
 	if f.Type.IsNumber() {
 		f.respell = seen.forms&^infer.Plain != 0 || f.Spelling.DecimalComma || f.doubtful&infer.PointOrGroup != 0

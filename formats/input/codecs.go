@@ -175,8 +175,9 @@ func (z *zstdFrames) nextBlock() error {
 func openXZ(source *bufio.Reader) (io.Reader, error) {
 	const tailBytes = 2
 	var tail []byte // the last bytes before any padding
+	guarded := &xzGuard{source: source}
 	streams, err := xz.NewReader(bufio.NewReader(readFunc(func(into []byte) (int, error) {
-		n, err := source.Read(into)
+		n, err := guarded.Read(into)
 		kept := bytes.TrimRight(into[:n], "\x00")
 		tail = append(tail[max(len(tail)-tailBytes, 0):], kept[max(len(kept)-tailBytes, 0):]...)
 		return n, err

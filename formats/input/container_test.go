@@ -4,8 +4,10 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"os/exec"
@@ -173,6 +175,27 @@ func TestZstdWindows(t *testing.T) {
 		t.Errorf("the window of zstd --long gave %q", got)
 	}
 	_, err := readAll(Bytes("f", frame(31)))
+	wantBad(t, err, "window")
+}
+
+func TestXZDictionaries(t *testing.T) {
+	var packed bytes.Buffer
+	w := must(xz.NewWriter(&packed))
+	must(w.Write([]byte("a\n")))
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	// A second stream asks for another dictionary in its block's header, which is bytes 12 to 23.
+	asking := func(code byte) []byte {
+		second := slices.Clone(packed.Bytes())
+		second[16] = code
+		binary.LittleEndian.PutUint32(second[20:], crc32.ChecksumIEEE(second[12:20]))
+		return slices.Concat(packed.Bytes(), second)
+	}
+	if got := must(readAll(Bytes("f", asking(28)))); string(got) != "a\na\n" {
+		t.Errorf("the dictionary of xz -9 gave %q", got)
+	}
+	_, err := readAll(Bytes("f", asking(35)))
 	wantBad(t, err, "window")
 }
 

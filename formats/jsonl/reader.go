@@ -121,6 +121,9 @@ func (s *source) define(p *plan, profiles []*profile, sink formats.Sink) {
 		}
 		isKey := slices.ContainsFunc(s.settings.KeyColumns, func(key string) bool { return strings.EqualFold(key, name) })
 		g := found.infer(s.settings.Collation, isKey)
+		if found.kinds == 0 && s.settings.NoValues != nil {
+			s.settings.NoValues(name)
+		}
 		p.table.Columns = append(p.table.Columns, schema.Column{Name: name, Type: g.column.Type})
 		p.byKey[found.key], p.guards = i, append(p.guards, &g)
 	}

@@ -104,6 +104,33 @@ func TestValueOutsideItsTypeIsPlaced(t *testing.T) {
 	}
 }
 
+func TestValuesOutsideTheirTypeCanBeSetAside(t *testing.T) {
+	const rows = 40000
+	file := columnFile(t, integer(8, false), rows, func(v *schema.Vector, row int) {
+		switch {
+		case row == 20001 || row == 20002 || row == rows-1:
+			v.AppendInt(300)
+		case row%2 == 0:
+			v.AppendNull()
+		default:
+			v.AppendInt(int64(row % 100))
+		}
+	})
+	sink, err := sinktest.Load(3, func(bool) formats.Source { return sourceOf(file) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	var lines []int64
+	for _, reject := range sink.Rejects {
+		if lines = append(lines, reject.Reason.Line); reject.Text != `{"x":"300"}` {
+			t.Errorf("the text of a reject is %s", reject.Text)
+		}
+	}
+	if kept := len(sink.Tables[0].Rows); kept != rows-3 || !slices.Equal(lines, []int64{20002, 20003, rows}) {
+		t.Errorf("%d rows were kept, and rows %v set aside", kept, lines)
+	}
+}
+
 func TestPageCRCIsChecked(t *testing.T) {
 	file, err := os.ReadFile("../../../shared/corpus/parquet/datapage_v1-uncompressed-checksum/input.parquet")
 	if err != nil {

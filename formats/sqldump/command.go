@@ -101,6 +101,9 @@ func (s *script) source(name string) error {
 	if err != nil {
 		return err
 	}
+	if s.options.OnSource != nil {
+		in = s.options.OnSource(in)
+	}
 	s.sourced[real] = true
 	err = s.run(in, s)
 	s.scanner.SetDelimiter(s.delimiter)

@@ -21,6 +21,9 @@ type Options struct {
 	Dialect string `json:"dialect,omitempty"`
 	// AllowSource lists more folders or files that the source command may read.
 	AllowSource []string `json:"allow_source,omitempty"`
+	// OnSource, if not nil, is given each file that the source command names, and returns
+	// the input through which to read it.
+	OnSource func(formats.Input) formats.Input `json:"-"`
 }
 
 // New returns the source for one file, or for all the files of a folder. Each file

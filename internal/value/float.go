@@ -158,7 +158,11 @@ func (p *Parser) fitFloat(x float64) (int64, *Problem) {
 		x = p.roundFloat(x)
 	}
 	if limit := p.floatLimit(); math.Abs(x) > limit {
-		return p.floatWord(math.Copysign(limit, x)), p.outOfRange()
+		word := p.floatWord(math.Copysign(limit, x))
+		if !p.rules.Strict && p.typ.Length > 0 && word == p.floatWord(x) && p.typ.Kind == schema.Float && x == float64(float32(x)) {
+			return word, nil // a server prints the largest FLOAT(9,2) as 10000000.00
+		}
+		return word, p.outOfRange()
 	}
 	return p.floatWord(x), nil
 }

@@ -35,7 +35,7 @@ func (p *Parser) timeOfText(text []byte) (int64, *Problem) {
 func (p *Parser) looseTime(text []byte, negative bool) (int64, *Problem) {
 	m, rest, ok := scanLoose(text)
 	if !ok || !hasDateAndTime(text) {
-		m, rest, ok = scanDuration(text)
+		m, rest, ok = p.scanDuration(text)
 	} else if p.whyInvalid(m) != "" {
 		ok = false
 	}
@@ -60,10 +60,12 @@ func hasDateAndTime(text []byte) bool {
 	return len(text) >= shortest && c.separatedFields([]*int{&year, &month, &day}) == 3 && c.skip(" T")
 }
 
-func scanDuration(text []byte) (m moment, rest []byte, ok bool) {
+func (p *Parser) scanDuration(text []byte) (m moment, rest []byte, ok bool) {
 	c := cursor(text)
 	number, digits := c.number(len(c))
-	if hours := cursor(trimLeadingSpace(c)); len(hours) < len(c) && countDigits(hours) > 0 {
+	hours := cursor(trimLeadingSpace(c))
+	// MySQL takes no hours from a last lone digit.
+	if len(hours) < len(c) && countDigits(hours) > 0 && (len(hours) > 1 || p.rules.MariaDB) {
 		m.hour, _ = hours.number(len(hours))
 		m.hour, c = m.hour+24*number, hours
 	} else if len(c) > 1 && c[0] == ':' && isDigit(c[1]) {

@@ -69,7 +69,7 @@ func (d *dataset) stretchBytes() int64 {
 func (d *dataset) chunk(p *part, stretch *Stretch, first int64) formats.Chunk {
 	hash := xxh3.Hash128(fmt.Appendf(stretch.Hash[:], "%d %#v %v %#v", stretch.Rows, p.fields, p.fieldOf, p.folders))
 	return formats.Chunk{
-		Table: d.table, Input: p.input.Name(), Numbered: true,
+		Table: d.table, Input: p.input.Name(), Numbered: true, Replay: &formats.Replay{Format: string(input.JSONL)},
 		Hash: [2]uint64{hash.Hi, hash.Lo}, Size: stretch.Size + min(flushBytes, 64*stretch.Rows*int64(len(d.columns))),
 		Parse: func(out formats.Output) error {
 			err := d.parse(p, stretch, first, out)
@@ -99,13 +99,15 @@ func (d *dataset) parse(p *part, stretch *Stretch, first int64, out formats.Outp
 	}
 	rows := out.Rows()
 	for dec.left > 0 {
-		if rows.Len() >= flushRows || rows.Size() >= flushBytes {
-			if err := out.Flush(); err != nil {
-				return err
-			}
+		if err := flushIfFull(out); err != nil {
+			return err
 		}
 		line, size := dec.row, rows.Size()
 		if err := dec.step(rows.Columns, flushRows-rows.Len()); err != nil {
+			if misfit, ok := errors.AsType[*misfitError](err); ok && (!misfit.guessed || d.settings.Thorough) {
+				rows.Truncate(len(rows.Lines))
+				return d.sift(p, stretch, first, line, out)
+			}
 			return err
 		}
 		if int64(rows.Size()-size) > (dec.row-line)*formats.MaxRowBytes {
@@ -114,6 +116,13 @@ func (d *dataset) parse(p *part, stretch *Stretch, first int64, out formats.Outp
 		for ; line < dec.row; line++ {
 			rows.Lines = append(rows.Lines, line)
 		}
+	}
+	return nil
+}
+
+func flushIfFull(out formats.Output) error {
+	if rows := out.Rows(); rows.Len() >= flushRows || rows.Size() >= flushBytes {
+		return out.Flush()
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
-	"github.com/pbxtload/pbxtload/ingest/internal/rejects"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -62,7 +61,7 @@ func (w *worker) setAside(rows formats.Parsed) (formats.Parsed, error) {
 		faults = faults[:limit+1]
 	}
 	for _, fault := range faults {
-		text, replay := rejects.RowText(w.job.Table, &w.parsed.Batch, fault.Row)
+		text, replay := formats.RowText(w.job.Table, &w.parsed.Batch, fault.Row)
 		reason := formats.Error{Line: rows.Lines[fault.Row], Column: fault.Column, Value: fault.Value, Reason: fault.Reason}
 		w.addReject(reason, fault.Row, text, replay)
 	}

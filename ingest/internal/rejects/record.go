@@ -4,8 +4,6 @@ package rejects
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/formats"
@@ -54,35 +52,3 @@ func Recognize(head []byte) bool {
 
 // trimStart removes what an editor may have put before a record.
 func trimStart(line []byte) []byte { return bytes.TrimLeft(line, "\uFEFF \t\r\n") }
-
-// RowText writes a parsed row as a JSON object, for rows that have no text of their own.
-func RowText(table *schema.Table, rows *schema.Batch, row int) ([]byte, *formats.Replay) {
-	text := []byte{'{'}
-	for i := range table.Columns {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(appendString(text, table.Columns[i].Name), ':')
-		text = appendValue(text, &table.Columns[i].Type, &rows.Columns[i], row)
-	}
-	return append(text, '}'), &formats.Replay{Format: "jsonl"}
-}
-
-func appendValue(dst []byte, t *schema.Type, values *schema.Vector, row int) []byte {
-	exact := t.AppendExact(nil, values, row)
-	switch {
-	case values.IsNull(row):
-		return append(dst, "null"...)
-	case t.IsBinary():
-		return appendString(dst, base64.StdEncoding.EncodeToString(exact))
-	case (t.IsNumber() || t.Kind == schema.JSON) && json.Valid(exact):
-		return append(dst, exact...)
-	default:
-		return appendString(dst, string(exact))
-	}
-}
-
-func appendString(dst []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always can be
-	return append(dst, quoted...)
-}

@@ -13,7 +13,8 @@ import (
 
 var (
 	errShape = errors.New("the text is not a geometry")
-	errAxes  = errors.New("geometry as text with an SRID is not supported, since MySQL's order of axes depends on it; dump it as binary")
+	errAxes  = errors.New("geometry as text is supported only with SRID 0, 3857 or 4326, since MySQL's order of axes depends on it; dump it as binary")
+	errPlace = errors.New("the text is not a geometry of latitudes and longitudes, in that order")
 )
 
 // The numbers of shapes in well-known binary.
@@ -26,6 +27,9 @@ const (
 	multiPolygon
 	collection
 )
+
+// MySQL knows the axes of a spatial reference system since version 8.
+const firstWithAxes, webMercator, wgs84 = 80000, 3857, 4326
 
 var shapeNames = []string{
 	point: "POINT", lineString: "LINESTRING", polygon: "POLYGON", multiPoint: "MULTIPOINT",
@@ -42,11 +46,15 @@ func (p *parser) geometryFromText(argument literal) (literal, error) {
 			return literal{}, errExpression
 		}
 	}
-	if srid != 0 && !p.Rules.MariaDB {
+	hasAxes := !p.Rules.MariaDB && p.Syntax.Version >= firstWithAxes
+	if hasAxes && srid != 0 && srid != webMercator && srid != wgs84 {
 		return literal{}, errAxes
 	}
-	w := shapeWriter{parser: &text, wkb: binary.LittleEndian.AppendUint32(nil, uint32(srid))}
+	w := shapeWriter{parser: &text, wkb: binary.LittleEndian.AppendUint32(nil, uint32(srid)), latitudeFirst: hasAxes && srid == wgs84}
 	if text.skipSpace(); argument.kind != nullLiteral && (!w.named(0) || text.pos < len(text.data)) {
+		if w.latitudeFirst {
+			return literal{}, errPlace
+		}
 		return literal{}, errShape
 	}
 	return binaryString(w.wkb)
@@ -56,6 +64,8 @@ func (p *parser) geometryFromText(argument literal) (literal, error) {
 type shapeWriter struct {
 	*parser
 	wkb []byte
+	// latitudeFirst is set if the text has the axes in the other order than the stored form.
+	latitudeFirst bool
 }
 
 func (w *shapeWriter) named(depth int) bool {
@@ -102,20 +112,25 @@ func (w *shapeWriter) list(item func() bool) bool {
 }
 
 func (w *shapeWriter) coordinates() bool {
-	hasX := w.coordinate()
-	return hasX && w.coordinate()
+	x, hasX := w.coordinate()
+	y, hasY := w.coordinate()
+	if w.latitudeFirst {
+		x, y = y, x
+	}
+	w.wkb = binary.LittleEndian.AppendUint64(w.wkb, math.Float64bits(x))
+	w.wkb = binary.LittleEndian.AppendUint64(w.wkb, math.Float64bits(y))
+	return hasX && hasY && (!w.latitudeFirst || math.Abs(x) <= 180 && math.Abs(y) <= 90)
 }
 
-func (w *shapeWriter) coordinate() bool {
+func (w *shapeWriter) coordinate() (float64, bool) {
 	start := w.pos
 	if w.peek() == '-' || w.peek() == '+' {
 		w.pos++
 	}
 	if _, err := w.number(); err != nil {
-		return false
+		return 0, false
 	}
 	x, err := strconv.ParseFloat(string(w.data[start:w.pos]), 64)
-	w.wkb = binary.LittleEndian.AppendUint64(w.wkb, math.Float64bits(x))
 	w.skipSpace()
-	return err == nil
+	return x, err == nil
 }

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/pbxtload/pbxtload/formats"
@@ -69,6 +70,9 @@ func (p *parser) judge(c *column, text []byte, problem *value.Problem) *formats.
 	}
 	bad := p.fail(c, nil, problem.Reason)
 	bad.Value = formats.Excerpt(text)
+	if !problem.Adjusted && p.Rules.NoZeroDate && bytes.HasPrefix(text, []byte("0000-00-00")) {
+		bad.Hint = "put SET sql_mode = ''; at the top of the dump, or use --dialect mariadb if it is MariaDB's"
+	}
 	// An ENUM's error value is written as the empty string, which is no label.
 	misread := p.exact && (c.definition.Type.Kind != schema.Enum || len(text) > 0)
 	return p.tolerate(bad, !problem.Adjusted || misread)

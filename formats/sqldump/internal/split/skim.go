@@ -1,6 +1,10 @@
 package split
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/pbxtload/pbxtload/formats/internal/mask"
+)
 
 const blockBytes = 64
 
@@ -40,7 +44,7 @@ func skim(data []byte, marks *markSet, escapes bool) (n, depth int, quoted bool)
 			escaped, carry = escapedBytes(m.backslashes, carry)
 			quotes &^= escaped
 		}
-		inside ^= runningParity(quotes)
+		inside ^= mask.RunningParity(quotes)
 		outside := ^inside
 		// A dash matters only before another, which may be in the next block.
 		stops := (m.stops | m.backslashes | m.dashes&(m.dashes>>1|1<<63)) & outside
@@ -64,14 +68,4 @@ func escapedBytes(backslashes, carry uint64) (escaped, carryOut uint64) {
 		rest &^= first | first<<1
 	}
 	return escaped, carryOut
-}
-
-// runningParity sets bit i if an odd number of bits 0 to i are set.
-func runningParity(x uint64) uint64 {
-	x ^= x << 1
-	x ^= x << 2
-	x ^= x << 4
-	x ^= x << 8
-	x ^= x << 16
-	return x ^ x<<32
 }
