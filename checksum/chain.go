@@ -61,17 +61,29 @@ func (m *messages) reset(algorithm Algorithm) {
 func (m *messages) add(g *group) {
 	start := len(m.data)
 	most := g.textBytes() + g.len()*(m.hole+len(g.texts)+maxPadding) + wideMove
-	data := slices.Grow(m.data, most)[:start+most]
-	for row := range g.len() {
-		end := putJoined(data, start+m.hole, g.texts, row)
-		length := end - start
-		*(*[blockBytes]byte)(data[end+1:]) = [blockBytes]byte{}
-		data[end] = 0x80
-		start += paddedLength(length)
-		binary.BigEndian.PutUint64(data[start-lengthBytes:], uint64(length)*8)
-		m.lengths = append(m.lengths, length)
+	m.data, m.lengths = slices.Grow(m.data, most), slices.Grow(m.lengths, g.len())[:len(m.lengths)+g.len()]
+	room, lengths := m.data[start:start+most], m.lengths[len(m.lengths)-g.len():]
+	size, done := 0, false
+	if most <= streamBytes { // the scheduler cannot interrupt assembly
+		size, done = g.putAllMessages(room, lengths, m.hole)
 	}
-	m.data = data[:start]
+	if !done {
+		size = g.putMessages(room, lengths, m.hole)
+	}
+	m.data = m.data[:start+size]
+}
+
+// putMessages lays out the group's rows, notes their lengths, and returns their padded size.
+func (g *group) putMessages(dst []byte, lengths []int, hole int) (size int) {
+	for row := range lengths {
+		end := putJoined(dst, size+hole, g.texts, row)
+		lengths[row] = end - size
+		*(*[blockBytes]byte)(dst[end+1:]) = [blockBytes]byte{}
+		dst[end] = 0x80
+		size += paddedLength(lengths[row])
+		binary.BigEndian.PutUint64(dst[size-lengthBytes:], uint64(lengths[row])*8)
+	}
+	return size
 }
 
 // putJoined writes a row's part of CONCAT_WS at dst[at:] and returns where it ends.

@@ -69,10 +69,13 @@ func (g *group) digest() Digest {
 	}
 	size += g.len()*len(g.texts)*binary.MaxVarintLen32 + wideMove
 	g.rows = slices.Grow(g.rows[:0], size)[:size]
-	ends, at := g.ends[:g.len()], 0
-	for row := range ends {
-		at = putFields(g.rows, at, g.texts, row)
-		ends[row] = at
+	ends := g.ends[:g.len()]
+	if !g.putAllFields(g.rows, ends) {
+		at := 0
+		for row := range ends {
+			at = putFields(g.rows, at, g.texts, row)
+			ends[row] = at
+		}
 	}
 	var sum Digest
 	start := 0

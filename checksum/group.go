@@ -26,6 +26,7 @@ type group struct {
 	texts   []schema.Vector // borrowed from the batch or from scratch
 	scratch []schema.Vector
 	view    schema.Vector
+	fields  []field
 	rows    []byte // the rows as the digest hashes them
 	ends    [maxGroupRows]int
 }
@@ -42,6 +43,7 @@ func newGroup(types []schema.Type, b *schema.Batch) *group {
 
 func (g *group) release() {
 	clear(g.texts)
+	clear(g.fields)
 	g.types, g.batch, g.view = nil, nil, schema.Vector{}
 	groups.Put(g)
 }

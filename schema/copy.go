@@ -33,44 +33,66 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 func (v *Vector) AppendPicked(src *Vector, rows []uint32) {
 	start := v.Len()
 	if src.HasNulls() {
-		for i, row := range rows {
-			if src.IsNull(int(row)) {
-				v.MarkNull(start + i)
-			}
-		}
+		v.pickNulls(src, rows)
 	}
-	if v.InWords() {
-		v.Ints = slices.Grow(v.Ints, len(rows))[:start+len(rows)]
-		added := v.Ints[start:]
-		for i, row := range rows {
-			added[i] = src.Ints[row]
+	if !v.InWords() {
+		for chunk := range slices.Chunk(rows, pickRows) {
+			v.pickBytes(src, chunk)
 		}
 		return
 	}
-	v.Offsets = slices.Grow(v.Offsets, len(rows))[:start+1+len(rows)]
-	v.Data = gather(v.Data, v.Offsets[start+1:], src, rows)
+	v.Ints = slices.Grow(v.Ints, len(rows))[:start+len(rows)]
+	added, words := v.Ints[start:][:len(rows)], src.Ints
+	for i, row := range rows {
+		added[i] = words[row]
+	}
 }
 
-// gather appends the picked strings to out and notes where each ends. A short one
-// moves as 32 bytes, which costs less than finding how many to move.
-func gather(out []byte, ends []uint32, src *Vector, rows []uint32) []byte {
-	const half, step = 16, 32
-	at, data, offsets := len(out), src.Data, src.Offsets
-	for i, row := range rows {
-		from := int(offsets[row])
-		size := int(offsets[row+1]) - from
-		if at+size+step > cap(out) {
-			out = slices.Grow(out[:at], size+step)
+// pickNulls has no branch on a value, since NULLs come at random.
+func (v *Vector) pickNulls(src *Vector, rows []uint32) {
+	at := v.Len()
+	v.Nulls = append(v.Nulls, make([]uint64, max((at+len(rows)+63)>>6-len(v.Nulls), 0))...)
+	nulls := src.Nulls
+	for len(rows) > 0 {
+		some, word := rows[:min(len(rows), 64-at&63)], uint64(0)
+		for i, row := range some {
+			if from := int(row >> 6); from < len(nulls) {
+				word |= nulls[from] >> (row & 63) & 1 << (i & 63)
+			}
 		}
-		if size <= step && from+step <= len(data) {
-			to, value := out[at:at+step], data[from:from+step]
-			*(*[half]byte)(to) = *(*[half]byte)(value)
-			*(*[half]byte)(to[half:]) = *(*[half]byte)(value[half:])
-		} else {
-			copy(out[at:at+size], data[from:])
-		}
-		at += size
-		ends[i] = uint32(at)
+		v.Nulls[at>>6] |= word << (at & 63)
+		rows, at = rows[len(some):], at+len(some)
 	}
-	return out[:at]
+}
+
+const pickRows = 512
+
+// pickBytes first finds all the values and then copies them. Neither loop waits for what it
+// has loaded, so the cache misses of many rows overlap. A short value moves as 32 bytes,
+// which costs less than finding how many to move.
+func (v *Vector) pickBytes(src *Vector, rows []uint32) {
+	const half, step = 16, 32
+	var starts [pickRows]uint32
+	first := len(v.Offsets)
+	v.Offsets = slices.Grow(v.Offsets, len(rows))[:first+len(rows)]
+	ends, offsets := v.Offsets[first:][:len(rows)], src.Offsets
+	at := len(v.Data)
+	size := uint32(at)
+	for i, row := range rows {
+		start := offsets[row]
+		size += offsets[row+1] - start
+		starts[i], ends[i] = start, size
+	}
+	v.Data = slices.Grow(v.Data, int(size)-at+step)[:size]
+	out, data := v.Data[:cap(v.Data)], src.Data
+	for i, end := range ends {
+		if from := int(starts[i]); int(end)-at <= step && from+step <= len(data) {
+			low, high := [half]byte(data[from:from+half]), [half]byte(data[from+half:from+step])
+			to := (*[step]byte)(out[at : at+step])
+			*(*[half]byte)(to[:half]), *(*[half]byte)(to[half:]) = low, high
+		} else {
+			copy(out[at:end], data[from:])
+		}
+		at = int(end)
+	}
 }

@@ -19,6 +19,8 @@ const (
 	ballastBytes = 32 << 20
 	// leastHeapBytes is room for the buffers that any budget needs.
 	leastHeapBytes = 96 << 20
+	// mostHugePageBytes covers the heap of a usual load.
+	mostHugePageBytes = 512 << 20
 )
 
 var ballast []byte
@@ -46,6 +48,7 @@ func (r *resources) apply() (engine.Options, error) {
 	}
 	if os.Getenv("GOMEMLIMIT") == "" && ballast == nil {
 		ballast = make([]byte, ballastBytes)
+		preferHugePages(min(int64(r.memory)/2, mostHugePageBytes))
 		debug.SetMemoryLimit(max(int64(r.memory), leastHeapBytes) + ballastBytes)
 	}
 	return engine.Options{Workers: r.workers, Memory: int64(r.memory)}, nil

@@ -18,7 +18,7 @@ type span struct {
 	differing   uint64
 }
 
-func spanOf(words []int64) span {
+func spanPortably(words []int64) span {
 	if len(words) == 0 {
 		return span{}
 	}

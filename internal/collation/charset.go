@@ -129,6 +129,20 @@ func (c *Charset) Fit(dst, text []byte) (out []byte, ok bool) {
 // Holds reports whether the set has every character of text, which is valid UTF-8.
 func (c *Charset) Holds(text []byte) bool { return c.heldPrefix(text) == len(text) }
 
+// HoldsValid reports, in one pass, whether text is valid UTF-8 and the set holds all of it.
+// The set must hold ASCII.
+func (c *Charset) HoldsValid(text []byte) bool {
+	widths := c.widths()
+	for at := asciiPrefix(text); at < len(text); at += asciiPrefix(text[at:]) {
+		r, size := utf8.DecodeRune(text[at:])
+		if size == 1 || c.width(widths, r) == 0 {
+			return false
+		}
+		at += size
+	}
+	return true
+}
+
 // EncodedLen returns the bytes that text, once fitted, takes in this set.
 func (c *Charset) EncodedLen(text []byte) int {
 	switch {

@@ -161,6 +161,6 @@ func (f *runFormer) holdsOneBatch() bool {
 
 func (f *runFormer) sortedCopy() *schema.Batch {
 	sorted := schema.NewBatch(f.types)
-	appendPicked(sorted, &f.unordered, f.sorter.Order(f.key, &f.unordered))
+	sorted.AppendPicked(&f.unordered, f.sorter.Order(f.key, &f.unordered))
 	return sorted
 }

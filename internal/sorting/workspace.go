@@ -100,7 +100,7 @@ func (w *workspace) drain(yield func(*schema.Batch) error) error {
 	evenRows, dearest := (total-1)/batches+1, w.key.dearestRow(&w.unordered)
 	for len(order) > 0 {
 		n := w.fittingOut(order[:min(len(order), max(evenRows-w.out.Len(), 0))], dearest)
-		appendPicked(&w.out, &w.unordered, order[:n])
+		w.out.AppendPicked(&w.unordered, order[:n])
 		order = order[n:]
 		if err := w.flushOut(yield); err != nil {
 			return err

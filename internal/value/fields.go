@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/binary"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -114,11 +115,11 @@ func (p *Parser) quickStrings(v *schema.Vector, data []byte, starts, ends []uint
 		}
 		seen := uint64(highBits)
 		if size <= step && start+step <= len(data) {
-			seen = move32((*[step]byte)(out[at:]), (*[step]byte)(data[start:]))
+			seen = move32((*[step]byte)(out[at:]), (*[step]byte)(data[start:]), &leadingBytes[size])
 		} else {
 			copy(out[at:], data[start:end])
 		}
-		if seen&highBits != 0 && isText && !p.isPlain(data[start:end]) {
+		if seen&highBits != 0 && isText && !p.Keeps(data[start:end]) {
 			break
 		}
 		at += size
@@ -128,18 +129,34 @@ func (p *Parser) quickStrings(v *schema.Vector, data []byte, starts, ends []uint
 	return i
 }
 
-// isPlain reports whether text of at most asciiBytes is certain to be stored as it is.
-func (p *Parser) isPlain(text []byte) bool {
-	if p.strings.holdsAll {
-		return p.strings.holds(text)
+// Keeps reports whether a text column is certain to store UTF-8 text as it is, given that it
+// has no more bytes than the column's length and, for CHAR, no trailing space.
+func (p *Parser) Keeps(text []byte) bool {
+	limits := &p.strings
+	switch {
+	case limits.holdsAll:
+		return utf8.Valid(text)
+	case p.typ.Kind == schema.Text && limits.charset.MaxBytes() > 1 && !limits.charset.IsUTF8():
+		return IsASCII(text) // its length counts bytes, which it may have more of than UTF-8
+	default:
+		return limits.holdsASCII && limits.charset.HoldsValid(text)
 	}
-	return IsASCII(text)
 }
 
-// move32 copies 32 bytes and returns the OR of their words.
-func move32(dst, src *[32]byte) uint64 {
-	*(*[16]byte)(dst[:]) = *(*[16]byte)(src[:])
-	*(*[16]byte)(dst[16:]) = *(*[16]byte)(src[16:])
-	return binary.LittleEndian.Uint64(src[:]) | binary.LittleEndian.Uint64(src[8:]) |
-		binary.LittleEndian.Uint64(src[16:]) | binary.LittleEndian.Uint64(src[24:])
+// leadingBytes has, for each length, the masks of so many of 32 bytes.
+var leadingBytes = func() (masks [33][4]uint64) {
+	for length := range masks {
+		for i := range length {
+			masks[length][i/8] |= 0xFF << (8 * (i % 8))
+		}
+	}
+	return masks
+}()
+
+// move32 copies 32 bytes and returns the OR of their words under the masks.
+func move32(dst, src *[32]byte, masks *[4]uint64) uint64 {
+	*(*[16]byte)(dst[:]) = [16]byte(src[:16])
+	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
+	return binary.LittleEndian.Uint64(src[:])&masks[0] | binary.LittleEndian.Uint64(src[8:])&masks[1] |
+		binary.LittleEndian.Uint64(src[16:])&masks[2] | binary.LittleEndian.Uint64(src[24:])&masks[3]
 }

@@ -37,6 +37,8 @@ type column struct {
 	definition *schema.Column
 	// charset is nil unless the column holds characters.
 	charset *collation.Charset
+	// source is the session's character set, if text comes as UTF-8 with backslash escapes.
+	source *collation.Charset
 	// fallback holds the default, once a row has needed it.
 	fallback *schema.Vector
 }
@@ -55,6 +57,9 @@ func newColumn(definition *schema.Column, session *Session) (column, error) {
 	}
 	if keepsASCII(session.Charset) && (c.charset == nil || keepsASCII(c.charset)) {
 		c.chooseShortcut(&definition.Type)
+		if definition.Type.IsText() && session.Charset.IsUTF8() && !session.Syntax.NoBackslashEscapes {
+			c.source = session.Charset
+		}
 	}
 	return c, nil
 }

@@ -160,15 +160,56 @@ func (c *column) copyString(data []byte, i int) int {
 			continue
 		}
 		n += plain
-		if text[n] != quote || !endsValue(text, n+1) || int64(n) > c.most || c.trims && n > 0 && text[n-1] == ' ' {
-			return 0
+		if text[n] != quote {
+			return c.copyRest(data, i+1+n, n, quote)
 		}
-		v.Data = v.Data[:len(v.Data)+n]
-		v.EndValue()
-		return i + n + 2
+		return c.endString(data, i+2+n, n)
 	}
 	return 0
 }
+
+// endString takes the n bytes after the vector's data as a value, whose literal ends before i.
+func (c *column) endString(data []byte, i, n int) int {
+	v := c.vector
+	extended := v.Data[:len(v.Data)+n]
+	if !endsValue(data, i) || int64(n) > c.most || c.trims && n > 0 && extended[len(extended)-1] == ' ' {
+		return 0
+	}
+	v.Data = extended
+	v.EndValue()
+	return i
+}
+
+// copyRest goes on from the first unusual byte of a string, at i, after n plain ones. It takes
+// UTF-8 and the commonest escapes, which real text is too full of for the general parser.
+func (c *column) copyRest(data []byte, i, n int, quote byte) int {
+	if c.source == nil {
+		return 0
+	}
+	room, quotes := c.vector.Data[len(c.vector.Data):cap(c.vector.Data)], uint64(quote)*everyByte
+	seen := uint64(0)
+	for i+8 <= len(data) && n+8 <= len(room) {
+		w := binary.LittleEndian.Uint64(data[i:])
+		binary.LittleEndian.PutUint64(room[n:], w)
+		high := w & highBits
+		asLetters := w ^ high | high>>1 | high>>2 // any byte that is not ASCII becomes 0x60 to 0x7F
+		plain := bits.TrailingZeros64(unusual(asLetters, quotes)) >> 3
+		if i, n, seen = i+plain, n+plain, seen|w&(1<<(8*plain)-1); plain == 8 {
+			continue
+		}
+		switch {
+		case data[i] == quote && (seen&highBits == 0 || c.parser.Keeps(room[:n]) && c.source.Holds(room[:n])):
+			return c.endString(data, i+1, n)
+		case data[i] != '\\' || i+1 == len(data) || commonEscapes[data[i+1]] == 0:
+			return 0
+		}
+		room[n] = commonEscapes[data[i+1]]
+		i, n = i+2, n+1
+	}
+	return 0
+}
+
+var commonEscapes = [256]byte{'\'': '\'', '"': '"', '\\': '\\', 'n': '\n', 'r': '\r', 't': '\t'}
 
 func (p *parser) parseString(c *column, i int) (int, *formats.Error) {
 	data := p.piece
