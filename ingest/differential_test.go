@@ -20,7 +20,12 @@ import (
 var differentialSeeds = flag.Uint64("differential-seeds", 3, "how many random databases to compare with MariaDB")
 
 // dice makes random columns and literals. The server coerces them, so they need not fit.
-type dice struct{ *rand.Rand }
+type dice struct {
+	*rand.Rand
+	// addresses allows UUID and INET6, which not even a server restores from a dump in the
+	// character set binary.
+	addresses bool
+}
 
 func (d dice) oneOf(choices ...string) string { return choices[d.IntN(len(choices))] }
 
@@ -94,6 +99,9 @@ func (d dice) column() randomColumn {
 			return fmt.Sprintf("X'%08x00004000%016x'", d.Uint32()>>d.UintN(40), 1<<63|d.Uint64()>>d.UintN(70))
 		}},
 	}
+	if !d.addresses {
+		columns = columns[:len(columns)-1]
+	}
 	return columns[d.IntN(len(columns))]
 }
 
@@ -152,7 +160,7 @@ func TestRandomDumpsGiveTheServersChains(t *testing.T) {
 	}
 	server := testserver.FullMariaDB(t)
 	for seed := range *differentialSeeds {
-		d, database := dice{rand.New(rand.NewPCG(seed, 99))}, fmt.Sprint("seed", seed)
+		d, database := dice{rand.New(rand.NewPCG(seed, 99)), seed%2 == 1}, fmt.Sprint("seed", seed)
 		want := map[string]string{}
 		server.Run(t, "CREATE DATABASE "+database)
 		for i := range 12 {
@@ -183,7 +191,7 @@ func (d dice) dump(t *testing.T, server *testserver.Server, database string) (in
 		"--skip-quote-names", "--single-transaction", d.oneOf("--insert-ignore", "--replace"), "--default-character-set=binary",
 		d.oneOf("--compatible=ansi", "--databases", "--skip-opt"),
 	} {
-		if d.IntN(3) == 0 {
+		if d.IntN(3) == 0 && (!d.addresses || !strings.HasSuffix(option, "binary")) {
 			options = append(options, option)
 		}
 	}
