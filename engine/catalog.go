@@ -15,6 +15,8 @@ import (
 type catalog struct {
 	// revision counts the manifests written.
 	revision int64
+	// checksum is that of the manifest which a reader found.
+	checksum uint32
 	nextFile int64
 	// firstLog, if not 0, is the oldest log of transactions that no version holds yet.
 	firstLog  int64

@@ -59,7 +59,7 @@ func (s *Store) Check(ctx context.Context, o CheckOptions, report func(Finding))
 		}
 	}
 	k := &checker{store: s, files: files, report: report, named: map[string]bool{}}
-	snapshot, sound := s.snapshotOf(v, files), map[schema.Name]bool{}
+	snapshot, sound := snapshotOf(v, files, s.cacheFor(c)), map[schema.Name]bool{}
 	for _, table := range snapshot.tables {
 		before := k.counts.Findings
 		if err := k.checkTable(ctx, table); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"hash/crc32"
 	"sync"
@@ -226,7 +227,12 @@ func (db *DB) Alter(change func(*Store) error) error {
 	if err := db.drain(); err != nil {
 		return err
 	}
-	return errors.Join(change(db.store), db.fail(db.refresh(nil, true)))
+	err := change(db.store)
+	// While the manifest is in doubt, so are the tables that the log would be applied to.
+	if db.fail(db.store.broken) != nil {
+		return cmp.Or(err, db.store.broken)
+	}
+	return errors.Join(err, db.fail(db.refresh(nil, true)))
 }
 
 // Close flushes all commits, so that no log is left, and releases the store. Open

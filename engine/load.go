@@ -113,18 +113,13 @@ func (l *Load) adoptStaging() error {
 		return failure(ErrInvalid, "store %s has no load to resume", s.dir)
 	}
 	for _, id := range slices.Sorted(maps.Keys(staged.fileSizes)) {
-		file, err := s.cutBack(segment.FileName(id), staged.fileSizes[id])
-		if err != nil {
-			return err
-		}
-		if err := file.Close(); err != nil {
+		if err := s.cutBack(id, staged.fileSizes[id]); err != nil {
 			return err
 		}
 	}
 	maps.Copy(l.op.next.fileSizes, staged.fileSizes)
-	l.committed, l.log.size = staged.pieces, staged.logSize
-	l.log.file, err = s.cutBack(stagingName, staged.logSize)
-	return err
+	l.committed = staged.pieces
+	return l.log.reopen(staged.log)
 }
 
 // Stage encodes and writes a piece. Many goroutines may call it, in any order.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"slices"
@@ -116,6 +117,7 @@ func decodeManifest(content []byte) (*catalog, error) {
 		objects[i].SQL = string(m.Objects[i].SQL)
 	}
 	c := &catalog{revision: m.Revision, firstLog: m.FirstLog, nextFile: m.NextFile, retention: m.Retention, fileSizes: m.FileSizes}
+	c.checksum = binary.LittleEndian.Uint32(content[end:])
 	for _, commit := range m.Commits {
 		tables, tablesFound := pick(m.Tables, commit.Tables)
 		kept, objectsFound := pick(objects, commit.Objects)
@@ -163,10 +165,12 @@ func (s *Store) install(c *catalog) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.broken = err; err == nil {
-		s.catalog = c
+	if err != nil {
+		s.broken = fmt.Errorf("the commit may or may not have been made: %w", err)
+		return s.broken
 	}
-	return err
+	s.catalog = c
+	return nil
 }
 
 func writeDurably(fs vfs.FS, path string, content []byte) error {

@@ -95,7 +95,7 @@ func (op *operation) end() error {
 }
 
 func (op *operation) table(state *tableState) *Table {
-	return &Table{state: state, files: op.files, cache: op.store.cache}
+	return &Table{state: state, files: op.files, cache: op.store.cacheFor(op.next)}
 }
 
 // write stores rows that are in the shape's order as a run for the commit to name.

@@ -30,6 +30,10 @@ func (s *Store) pin(needed func(*catalog) []int64) (*catalog, *segment.Files, er
 		if err == nil && logged {
 			c, err = s.withLogs(c, files)
 		}
+		if errors.Is(err, errOvertaken) {
+			_ = files.Close() // they were only read
+			continue
+		}
 		problem := errors.Join(lost, err)
 		confirmed := problem != nil && suspected != nil && problem.Error() == suspected.Error()
 		if err == nil && (lost == nil || confirmed) {

@@ -52,12 +52,20 @@ func (s *Store) recoverLogs() error {
 	})
 }
 
+// errOvertaken says that a reader must look again, since the writer has made a commit.
+var errOvertaken = errors.New("the manifest has changed")
+
 // withLogs returns the catalog that a flush would make of c. Its new runs are in memory,
 // among the given files, which must hold those of c's head.
 func (s *Store) withLogs(c *catalog, files *segment.Files) (*catalog, error) {
-	records, err := s.readLogs(c)
-	if err != nil {
+	records, logErr := s.readLogs(c)
+	// After another commit, such as a load, the logs go on with records that do not follow from c.
+	if now, err := s.readManifest(); err != nil {
 		return nil, err
+	} else if now.revision != c.revision {
+		return nil, errOvertaken
+	} else if logErr != nil {
+		return nil, logErr
 	}
 	op := s.newOperation(c, files)
 	op.kept, op.scratch = files.InMemory(), files.InMemory()

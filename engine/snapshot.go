@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/engine/internal/tree"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -41,13 +42,13 @@ func (s *Store) snapshot(choose func(*catalog) (*version, error)) (*Snapshot, er
 	if err != nil {
 		return nil, errors.Join(err, files.Close())
 	}
-	return s.snapshotOf(chosen, files), nil
+	return snapshotOf(chosen, files, s.cacheFor(c)), nil
 }
 
-func (s *Store) snapshotOf(v *version, files *segment.Files) *Snapshot {
+func snapshotOf(v *version, files *segment.Files, cache *tree.Cache) *Snapshot {
 	snapshot := &Snapshot{version: v, files: files}
 	for _, state := range v.tables {
-		snapshot.tables = append(snapshot.tables, &Table{state: state, files: files, cache: s.cache})
+		snapshot.tables = append(snapshot.tables, &Table{state: state, files: files, cache: cache})
 	}
 	return snapshot
 }

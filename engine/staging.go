@@ -50,11 +50,20 @@ type staging struct {
 	pieces     []stagedPiece
 	fileSizes  map[int64]int64
 	checkpoint []byte
-	logSize    int64
+	// log is the frames of those records.
+	log []byte
 }
 
 // readStaging returns nil if there is no load to resume.
 func (s *Store) readStaging() (*staging, error) {
+	staged, err := s.readStagingLog()
+	if err != nil || len(staged.log) == 0 {
+		return nil, err
+	}
+	return s.ifWhole(staged)
+}
+
+func (s *Store) readStagingLog() (*staging, error) {
 	log, err := vfs.ReadFile(s.fs, s.path(stagingName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -62,19 +71,15 @@ func (s *Store) readStaging() (*staging, error) {
 	staged := &staging{fileSizes: map[int64]int64{}}
 	for {
 		var record batchRecord
-		payload, size, sound := segment.NextFrame(log[staged.logSize:], 0, staged.logSize)
+		payload, size, sound := segment.NextFrame(log[len(staged.log):], 0, int64(len(staged.log)))
 		sound = sound && json.Unmarshal(payload, &record) == nil
 		if !sound || record.Format != formatVersion || record.Base != s.catalog.head().ID {
-			break
+			return staged, nil
 		}
 		staged.pieces, staged.checkpoint = append(staged.pieces, record.Pieces...), record.Checkpoint
 		maps.Copy(staged.fileSizes, record.FileSizes)
-		staged.logSize += size
+		staged.log = log[:len(staged.log)+int(size)]
 	}
-	if staged.logSize == 0 {
-		return nil, nil
-	}
-	return s.ifWhole(staged)
 }
 
 // ifWhole returns nil for a staging that lacks a file, as a crash while it was being
@@ -114,19 +119,16 @@ func (s *Store) dropStaging() error {
 	return err
 }
 
-// cutBack reopens a file without what followed its last commit.
-func (s *Store) cutBack(name string, size int64) (vfs.File, error) {
-	file, err := s.fs.Reopen(s.path(name))
+// cutBack removes from a segment what followed its last batch commit.
+func (s *Store) cutBack(id, size int64) error {
+	file, err := s.fs.Reopen(s.path(segment.FileName(id)))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err = file.Truncate(size); err == nil {
 		err = file.Sync()
 	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
+	return errors.Join(err, file.Close())
 }
 
 // stagingLog appends batch records.
@@ -136,6 +138,20 @@ type stagingLog struct {
 	size  int64
 	// fileSizes are those that earlier records gave.
 	fileSizes map[int64]int64
+}
+
+// reopen goes on after the given frames. It writes them again for the next sync to take: after a
+// failed sync they can be read, but the system will never put them on the disk.
+func (l *stagingLog) reopen(frames []byte) (err error) {
+	if l.file, err = l.store.fs.Reopen(l.store.path(stagingName)); err != nil {
+		return err
+	}
+	l.size = int64(len(frames))
+	if err := l.file.Truncate(l.size); err != nil {
+		return err
+	}
+	_, err = l.file.WriteAt(frames, 0)
+	return err
 }
 
 func (l *stagingLog) append(record batchRecord) error {

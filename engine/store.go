@@ -37,15 +37,17 @@ type Store struct {
 	dir     string
 	workers int
 	memory  int64
-	cache   *tree.Cache
 
-	// The rest is the writer's.
+	// These are the writer's.
 	lock       vfs.File
 	newStore   bool
 	newFolders []string
 	nextFile   atomic.Int64
 
-	mu      sync.Mutex
+	mu    sync.Mutex
+	cache *tree.Cache
+	// cached is the checksum of the manifest whose blocks a reader's cache holds.
+	cached  uint32
 	catalog *catalog
 	busy    bool
 	// broken is set when it is unknown which manifest is on disk. Nothing may be
@@ -64,8 +66,18 @@ func newStore(dir string, o Options) *Store {
 	if s.memory <= 0 {
 		s.memory = defaultMemory
 	}
-	s.cache = tree.NewCache(s.memory / 4)
 	return s
+}
+
+// cacheFor returns the cache for a catalog's blocks. A cache knows a block by its place, so a
+// reader starts a new one for each manifest: the folder may now hold another store.
+func (s *Store) cacheFor(c *catalog) *tree.Cache {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cache == nil || s.cached != c.checksum {
+		s.cache, s.cached = tree.NewCache(s.memory/4), c.checksum
+	}
+	return s.cache
 }
 
 // Open opens a store for reading. It writes nothing, so the folder may be read-only.

@@ -21,6 +21,10 @@ func (w *tableWriter) lock(ctx context.Context, index int, value []byte, look fu
 	} else if err != nil {
 		return err
 	}
+	// A commit that failed stays in the memtable, where it would look like a conflict for ever.
+	if _, err := tx.db.usable(); err != nil {
+		return err
+	}
 	now, seq, err := tx.db.acquire()
 	if err != nil {
 		return err

@@ -80,9 +80,7 @@ func (s *Store) makeFolder(dir string) error {
 // recover reads the manifest, or writes the first one, and removes what a dead
 // writer left. It reads no data but what logged transactions touch.
 func (s *Store) recover() error {
-	if err := s.signLock(); err != nil {
-		return err
-	}
+	s.signLock()
 	c, err := s.readManifest()
 	if errors.Is(err, ErrNoStore) {
 		return s.create()
@@ -98,7 +96,17 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
+	s.catalog = c
+	staged, err := s.readStagingLog()
+	if err != nil {
+		return err
+	}
+	// A number that a staging names is not free even if its file is gone: a crash can bring
+	// back a staging that was removed, and it would take the new file for its own.
 	next := c.nextFile
+	for id := range staged.fileSizes {
+		next = max(next, id+1)
+	}
 	for _, name := range names {
 		if id, ok := segment.ParseFileName(name); ok {
 			next = max(next, id+1)
@@ -106,7 +114,6 @@ func (s *Store) recover() error {
 			next = max(next, id+1)
 		}
 	}
-	s.catalog = c
 	s.nextFile.Store(next)
 	if s.sweep(); c.firstLog != 0 {
 		return s.recoverLogs()
@@ -114,15 +121,14 @@ func (s *Store) recover() error {
 	return nil
 }
 
-func (s *Store) signLock() error {
+// signLock is best effort, or a full disk would keep out the writer that could free some of it.
+func (s *Store) signLock() {
 	host, _ := os.Hostname()
 	holder := fmt.Sprintf("process %d on %s (%s, since %s)",
 		os.Getpid(), host, filepath.Base(os.Args[0]), time.Now().Format(time.RFC3339))
-	if err := s.lock.Truncate(0); err != nil {
-		return err
+	if s.lock.Truncate(0) == nil {
+		_, _ = s.lock.WriteAt([]byte(holder), 0)
 	}
-	_, err := s.lock.WriteAt([]byte(holder), 0)
-	return err
 }
 
 func (s *Store) create() error {
@@ -168,7 +174,8 @@ func (s *Store) closeWriter() error {
 	unused := s.newStore && s.broken == nil && s.catalog.head().ID == 0
 	if unused {
 		names, err := s.fs.List(s.dir)
-		unused = err == nil && len(names) == 2 && s.fs.Remove(s.path(manifestName)) == nil
+		// A file that a crash brought back without the manifest would look like damage.
+		unused = err == nil && len(names) == 2 && s.fs.SyncDir(s.dir) == nil && s.fs.Remove(s.path(manifestName)) == nil
 	}
 	if !unused {
 		return s.unlock()

@@ -28,7 +28,6 @@ func open(path string, flags int) (File, error) {
 func (osFS) Create(path string) (File, error) { return open(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC) }
 func (osFS) Open(path string) (File, error)   { return open(path, os.O_RDONLY) }
 func (osFS) Reopen(path string) (File, error) { return open(path, os.O_RDWR) }
-func (osFS) Rename(from, to string) error     { return os.Rename(from, to) }
 func (osFS) Remove(path string) error         { return os.Remove(path) }
 func (osFS) Mkdir(path string) error          { return os.Mkdir(path, 0o777) }
 

@@ -17,11 +17,17 @@ func lock(file *os.File) error {
 	return os.NewSyscallError("flock", err)
 }
 
+func (osFS) Rename(from, to string) error { return os.Rename(from, to) }
+
 func (osFS) SyncDir(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return folder.Sync()
+	// Some network and shared filesystems have no such call, and nothing else to offer.
+	if err := folder.Sync(); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package vfs
 import (
 	"errors"
 	"os"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -16,6 +17,18 @@ func lock(file *os.File) error {
 		return ErrLocked
 	}
 	return os.NewSyscallError("LockFileEx", err)
+}
+
+// Rename waits a little for readers: Windows does not replace a file that is open.
+func (osFS) Rename(from, to string) error {
+	const patience, pause = 5 * time.Second, 5 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+		err := os.Rename(from, to)
+		inUse := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+		if !inUse || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 // SyncDir does nothing: Windows cannot sync a folder, and NTFS journals names.
