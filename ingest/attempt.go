@@ -109,9 +109,12 @@ func (a *attempt) read(ctx context.Context) (err error) {
 
 func (a *attempt) readGroups(ctx context.Context, p *pipeline.Pipeline) error {
 	a.sink.pipeline = p
+	if err := a.sink.checkMetEarly(); err != nil {
+		return err
+	}
 	for _, g := range a.load.groups {
 		if err := a.readers.readGroup(ctx, g, a.sink); err != nil {
-			return err
+			return a.load.withhold(err)
 		}
 	}
 	return a.sink.checkComplete(a.sink.Warn)

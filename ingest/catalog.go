@@ -10,6 +10,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
+	"github.com/pbxtload/pbxtload/ingest/internal/reshape"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -26,6 +27,8 @@ type catalog struct {
 	unmet   map[int]error
 	// matched says which globs have matched a table.
 	matched map[string]bool
+	// met says which transforms have found a table.
+	met map[int]bool
 }
 
 // entry is one life of a table.
@@ -38,18 +41,23 @@ type entry struct {
 	// conversion leads from the columns of the last chunk, from, to table.
 	from       *schema.Table
 	conversion *convert.Plan
+	// transform, if not nil, leads from given to table, and conversion then only to given.
+	transform *reshape.Plan
 }
 
 func newCatalog(l *load) *catalog {
 	return &catalog{
 		load: l, entries: map[schema.Name]*entry{},
-		applied: map[int]bool{}, unmet: map[int]error{}, matched: map[string]bool{},
+		applied: map[int]bool{}, unmet: map[int]error{}, matched: map[string]bool{}, met: map[int]bool{},
 	}
 }
 
 func (c *catalog) find(name schema.Name) *entry { return c.entries[c.load.placed(name)] }
 
-func (c *catalog) wanted(name schema.Name) bool { return c.load.picks(name, c.matched) }
+func (c *catalog) wanted(name schema.Name) bool {
+	c.meet(name)
+	return c.load.picks(name, c.matched)
+}
 
 // known is Settings.Known.
 func (c *catalog) known(name schema.Name) *schema.Table {
@@ -65,7 +73,10 @@ func (c *catalog) define(given *schema.Table) (*entry, error) {
 	if err := c.load.checkMayWrite(name); err != nil {
 		return nil, err
 	}
-	table, err := c.toStore(given, name)
+	table, plan, err := c.transformed(given)
+	if err == nil {
+		table, err = c.toStore(table, name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +89,7 @@ func (c *catalog) define(given *schema.Table) (*entry, error) {
 	case e.hasRows && e.group != c.group && !convert.SameColumns(e.table, table): // a reader checks its own changes
 		return nil, &formats.Error{Reason: fmt.Sprintf("table %s has rows already, and is defined again with other columns", name)}
 	}
-	e.given, e.table, e.from, e.group = given, table, nil, c.group
+	e.given, e.table, e.from, e.group, e.transform = given, table, nil, c.group, plan
 	return e, nil
 }
 
@@ -199,7 +210,8 @@ func (c *catalog) checkComplete(warn func(kind string, example *formats.Error)) 
 			warn("primary key not applied", &formats.Error{Reason: c.unmet[i].Error()})
 		}
 	}
-	return c.checkApplied()
+	c.warnOfLost(warn)
+	return cmp.Or(c.checkMet(), c.checkApplied())
 }
 
 // inInput names the input in an error about it that names none.

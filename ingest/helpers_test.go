@@ -43,7 +43,7 @@ func mustLoad(t *testing.T, o ingest.Options) *ingest.Summary {
 	if err != nil {
 		t.Fatalf("load of %v: %v", o.Inputs, err)
 	}
-	if s.RowsRead != s.RowsLoaded+s.RowsRejected+s.RowsDuplicate+s.RowsDropped {
+	if s.RowsRead != s.RowsLoaded+s.RowsFiltered+s.RowsRejected+s.RowsDuplicate+s.RowsDropped {
 		t.Errorf("the summary does not account for every row: %+v", s)
 	}
 	return s

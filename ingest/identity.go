@@ -116,6 +116,9 @@ func (l *load) optionsHash() string {
 	if l.defaultDatabase != "" {
 		facts = append(facts, l.defaultDatabase)
 	}
+	if len(l.Transforms) > 0 {
+		facts = append(facts, l.Transforms)
+	}
 	for _, g := range l.groups {
 		facts = append(facts, g.table)
 		for _, p := range g.parts {

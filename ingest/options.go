@@ -12,6 +12,7 @@ import (
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/formats/csv"
 	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/ingest/transform"
 	"github.com/pbxtload/pbxtload/internal/collation"
 	"github.com/pbxtload/pbxtload/internal/s3"
 	"github.com/pbxtload/pbxtload/internal/vfs"
@@ -40,6 +41,9 @@ type Options struct {
 	Into   string
 	Server ServerOptions
 	Reading
+	// Transforms change the rows of the tables that they name. Schema then describes the
+	// input, while keys, Types and an existing table apply to the result.
+	Transforms []transform.Table
 
 	// Mode is engine.Create unless it is set.
 	Mode engine.Mode
@@ -144,7 +148,7 @@ func (o *Options) check() error {
 	case o.DryRun && o.Expect != "":
 		return invalid("--expect cannot be checked by a --dry-run")
 	}
-	return cmp.Or(o.checkServers(), o.Reading.check())
+	return cmp.Or(o.checkServers(), o.Reading.check(), o.checkTransforms())
 }
 
 func (r *Reading) check() error {

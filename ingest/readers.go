@@ -110,7 +110,7 @@ func (l *load) readSchema(ctx context.Context) error {
 }
 
 // predefined finds a table that an input uses without defining it: in the schema file or,
-// unless the mode is create, in the target.
+// unless the mode is create or the table is transformed, in the target.
 func (l *load) predefined(name schema.Name) *schema.Table {
 	name = l.placed(name)
 	for _, table := range l.declared {
@@ -118,7 +118,7 @@ func (l *load) predefined(name schema.Name) *schema.Table {
 			return table
 		}
 	}
-	if l.Mode == engine.Create || l.existing[name] == nil {
+	if l.Mode == engine.Create || l.existing[name] == nil || l.stepsFor(name) != nil {
 		return nil
 	}
 	table := l.existing[name].Schema().Clone()

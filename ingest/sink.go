@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
@@ -41,6 +42,9 @@ func (s *sink) defineFor(table *schema.Table, input string) (*entry, error) {
 		return nil, inInput(err, input)
 	}
 	s.pipeline.Note([]byte(hashOf(e.slot, e.given, e.table)))
+	if e.transform != nil {
+		return e, s.planTransform(e, input)
+	}
 	return e, nil
 }
 
@@ -71,6 +75,9 @@ func (s *sink) Rename(from, to schema.Name) error {
 	if s.find(to) != nil {
 		return &formats.Error{Input: s.input, Reason: fmt.Sprintf("table %s is renamed to %s, which exists", from, to)}
 	}
+	if e.hasRows && !slices.Equal(s.load.transformsFor(from), s.load.transformsFor(to)) {
+		return &formats.Error{Input: s.input, Reason: fmt.Sprintf("table %s has rows and is renamed to %s, which has other transforms", from, to)}
+	}
 	stored := e.table
 	e.given, s.entries[s.load.placed(to)] = renamed(e.given, to), e
 	if _, err := s.defineFor(e.given, s.input); err != nil {
@@ -92,7 +99,8 @@ func (s *sink) Rows(chunk formats.Chunk) error {
 	}
 	e.hasRows = true
 	s.chunks++
-	return s.pipeline.Submit(pipeline.Work{Chunk: chunk, Slot: e.slot, Into: e.table, Conversion: e.conversion})
+	s.load.withholdIn(&chunk)
+	return s.pipeline.Submit(pipeline.Work{Chunk: chunk, Slot: e.slot, Into: e.table, Conversion: e.conversion, Transform: e.transform})
 }
 
 func (s *sink) entryFor(chunk *formats.Chunk) (e *entry, err error) {
@@ -112,7 +120,11 @@ func (s *sink) planFrom(e *entry, from *schema.Table, input string) (err error) 
 	if e.from == from {
 		return nil
 	}
-	if e.conversion, err = convert.NewPlan(from, e.table); err != nil {
+	to := e.table
+	if e.transform != nil {
+		to = e.transform.Input
+	}
+	if e.conversion, err = convert.NewPlan(from, to); err != nil {
 		return inInput(err, input)
 	}
 	e.from = from
@@ -120,17 +132,26 @@ func (s *sink) planFrom(e *entry, from *schema.Table, input string) (err error) 
 		return nil
 	}
 	s.pipeline.Note([]byte(hashOf(from)))
-	for _, column := range e.conversion.Missing() {
+	s.warnOfMissing(e.conversion.Missing(), input)
+	return nil
+}
+
+func (s *sink) warnOfMissing(columns []schema.Column, input string) {
+	for _, column := range columns {
 		if !column.AutoIncrement {
 			s.Warn("missing column", &formats.Error{Input: input, Column: column.Name, Reason: "the input lacks this column, so it takes its default or NULL"})
 		}
 	}
-	return nil
 }
 
 func (s *sink) Keep(object schema.Object) { s.keep(object) }
 
-func (s *sink) Warn(kind string, example *formats.Error) { s.warnings.Add(s.chunks, kind, example) }
+func (s *sink) Warn(kind string, example *formats.Error) {
+	if s.load.masks() {
+		example = withoutValue(example)
+	}
+	s.warnings.Add(s.chunks, kind, example)
+}
 
 func (s *sink) Detected(input, flag, value string) {
 	s.detected = append(s.detected, Detection{Input: input, Flag: flag, Value: value})

@@ -22,11 +22,13 @@ type Summary struct {
 	// AlreadyLoaded says that the store held these inputs already, and is unchanged.
 	AlreadyLoaded bool           `json:"already_loaded"`
 	DryRun        bool           `json:"dry_run"`
+	Transformed   bool           `json:"transformed"`
 	Tables        []TableSummary `json:"tables"`
 
-	// RowsRead is the sum of the four counts that follow it.
+	// RowsRead is the sum of the five counts that follow it.
 	RowsRead     int64 `json:"rows_read"`
 	RowsLoaded   int64 `json:"rows_loaded"`
+	RowsFiltered int64 `json:"rows_filtered"`
 	RowsRejected int64 `json:"rows_rejected"`
 	// RowsDuplicate lost to another row of the load, under INSERT IGNORE, REPLACE or upsert.
 	RowsDuplicate int64 `json:"rows_duplicate"`
@@ -60,6 +62,7 @@ type TableSummary struct {
 	Digest checksum.Digest `json:"digest"`
 
 	RowsLoaded    int64 `json:"rows_loaded"`
+	RowsFiltered  int64 `json:"rows_filtered"`
 	RowsRejected  int64 `json:"rows_rejected"`
 	RowsDuplicate int64 `json:"rows_duplicate"`
 	// RowsReplaced were in the table before, and are overwritten by loaded rows.
@@ -101,7 +104,7 @@ type Phase struct {
 
 func (l *load) newSummary() *Summary {
 	return &Summary{
-		Mode: l.Mode, DryRun: l.DryRun, Tables: []TableSummary{}, Objects: map[string]int{},
+		Mode: l.Mode, DryRun: l.DryRun, Transformed: len(l.Transforms) > 0, Tables: []TableSummary{}, Objects: map[string]int{},
 		Warnings: []Warning{}, Detected: []Detection{}, Inputs: []InputSummary{},
 	}
 }
@@ -122,8 +125,8 @@ func (s *Summary) warn(kind, example string) {
 // summarize accounts for every row. In a dry run no table is finished.
 func (a *attempt) summarize(tables []finished) *Summary {
 	s, total := a.load.newSummary(), a.Total()
-	s.RowsRead, s.RowsRejected, s.RowsBlank = total.Staged+total.Rejected, total.Rejected, total.Blank
-	s.RowsDropped, s.RowsResumed = total.Staged, a.rowsResumed
+	s.RowsRead, s.RowsRejected, s.RowsBlank = total.Staged+total.Filtered+total.Rejected, total.Rejected, total.Blank
+	s.RowsDropped, s.RowsFiltered, s.RowsResumed = total.Staged, total.Filtered, a.rowsResumed
 	if s.RowsRejected > 0 && !s.DryRun {
 		s.RejectsFile = a.Rejects.Path
 	}
@@ -166,7 +169,7 @@ func (a *attempt) summarizeTable(e *entry, t finished) TableSummary {
 		s.Rows, s.CreateTable = counts.Staged, ddl.CreateTable(a.finalTable(e))
 	}
 	s.RowsLoaded, s.RowsRejected, s.RowsDuplicate, s.RowsReplaced = counts.Staged-t.Dropped, counts.Rejected, t.Dropped, t.Replaced
-	s.Seconds = t.Elapsed.Seconds()
+	s.RowsFiltered, s.Seconds = counts.Filtered, t.Elapsed.Seconds()
 	return s
 }
 

@@ -32,9 +32,16 @@ func (r *readers) readGroup(ctx context.Context, g group, s *sink) error {
 }
 
 func (r *readers) rejectsSource(p part, c *catalog) formats.Source {
-	find := func(name schema.Name) (*schema.Table, error) {
-		if !c.wanted(name) {
+	find := func(name schema.Name, before []schema.Column) (*schema.Table, error) {
+		switch {
+		case !c.wanted(name):
 			return nil, nil
+		case before != nil && c.load.stepsFor(name) == nil:
+			return nil, &formats.Error{
+				Reason: fmt.Sprintf("the row has yet to pass the transforms of table %s", name), Hint: "pbxtload run JOB --mended FILE loads it",
+			}
+		case before != nil:
+			return &schema.Table{Name: name, Columns: before}, nil
 		}
 		if table := c.known(name); table != nil {
 			return table, nil
@@ -59,6 +66,11 @@ func (t *tabular) read(ctx context.Context) (err error) {
 		settings[i] = t.settings()
 		settings[i].Name, settings[i].KeyColumns = t.table, t.load.corrections.keyColumns
 		settings[i].Types = maps.Clone(t.load.corrections.types)
+	}
+	if steps := t.load.stepsFor(t.table); steps != nil && t.given() == nil {
+		if err := t.adaptToSteps(ctx, steps, settings); err != nil {
+			return err
+		}
 	}
 	if given := t.given(); given != nil {
 		err = t.useGiven(ctx, given, settings)
@@ -90,7 +102,7 @@ func (t *tabular) useGiven(ctx context.Context, given *schema.Table, settings []
 		return err
 	}
 	readAs := t.sink.fixed.table
-	if t.declared != nil && t.load.extends() && t.load.existing[t.table] != nil {
+	if t.sink.fixed.transform != nil || t.declared != nil && t.load.extends() && t.load.existing[t.table] != nil {
 		readAs = given // the schema file describes the input, whose columns may be in another order
 	}
 	for i := range settings {

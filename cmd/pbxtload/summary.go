@@ -10,8 +10,7 @@ import (
 	"github.com/pbxtload/pbxtload/ingest"
 )
 
-// printSummary writes the result of a load to stdout, and its warnings to stderr.
-func (s *session) printSummary(summary *ingest.Summary) error {
+func (s *session) noteWarnings(summary *ingest.Summary) {
 	for _, warning := range summary.Warnings {
 		if warning.Count == 1 {
 			s.note("warning: %s: %s", warning.Kind, warning.Example)
@@ -19,6 +18,11 @@ func (s *session) printSummary(summary *ingest.Summary) error {
 			s.note("warning: %s (%s), first: %s", warning.Kind, counted(warning.Count, "time"), warning.Example)
 		}
 	}
+}
+
+// printSummary writes the result of a load to stdout, and its warnings to stderr.
+func (s *session) printSummary(summary *ingest.Summary) error {
+	s.noteWarnings(summary)
 	switch {
 	case s.json:
 		if summary.AlreadyLoaded {
@@ -86,8 +90,11 @@ func shellQuoted(value string) string {
 
 // accountLines says what became of every row and object.
 func accountLines(summary *ingest.Summary) []string {
-	account := fmt.Sprintf("%s read = %s loaded + %s rejected",
-		counted(summary.RowsRead, "row"), formatCount(summary.RowsLoaded), formatCount(summary.RowsRejected))
+	account, reload := fmt.Sprintf("%s read = %s loaded", counted(summary.RowsRead, "row"), formatCount(summary.RowsLoaded)), "--mode append"
+	if summary.Transformed {
+		account, reload = account+" + "+formatCount(summary.RowsFiltered)+" filtered", "run --mended"
+	}
+	account += " + " + formatCount(summary.RowsRejected) + " rejected"
 	if summary.RowsDuplicate > 0 {
 		account += " + " + counted(summary.RowsDuplicate, "duplicate") + " dropped"
 	}
@@ -96,7 +103,7 @@ func accountLines(summary *ingest.Summary) []string {
 	}
 	lines := []string{account}
 	if summary.RejectsFile != "" {
-		lines = append(lines, "rejected rows are in "+summary.RejectsFile+"; mend them and load that file with --mode append")
+		lines = append(lines, "rejected rows are in "+summary.RejectsFile+"; mend them and load that file with "+reload)
 	}
 	if summary.RowsBlank > 0 {
 		lines = append(lines, counted(summary.RowsBlank, "blank row")+" passed over")

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/bytesize"
 )
 
 var sizeUnits = []string{"B", "KiB", "MiB", "GiB", "TiB"}
@@ -13,22 +13,10 @@ var sizeUnits = []string{"B", "KiB", "MiB", "GiB", "TiB"}
 // size is a flag that holds a number of bytes.
 type size int64
 
-// Set reads 256MiB or 256M as powers of 1024, and 256MB as powers of 1000.
 func (s *size) Set(text string) error {
-	digits := strings.TrimRight(strings.ToUpper(text), "KMGTIB ")
-	unit := strings.TrimSpace(strings.ToUpper(text)[len(digits):])
-	number, err := strconv.ParseFloat(digits, 64)
-	scale := map[string]float64{"": 1, "B": 1}
-	for i, prefix := range "KMGT" {
-		binary := math.Pow(1024, float64(i+1))
-		scale[string(prefix)], scale[string(prefix)+"IB"], scale[string(prefix)+"B"] = binary, binary, math.Pow(1000, float64(i+1))
-	}
-	bytes := number * scale[unit]
-	if valid := bytes >= 1 && bytes < 1<<60; err != nil || !valid {
-		return errors.New("not a size such as 256MiB or 4GiB")
-	}
+	bytes, err := bytesize.Parse(text)
 	*s = size(bytes)
-	return nil
+	return err
 }
 
 func (s *size) String() string {

@@ -112,3 +112,12 @@ func (c *cursor) readPart(verb byte, fewest int, m *moment) {
 		c.expect(verb)
 	}
 }
+
+// AppendDate appends a date in MySQL's spelling, if text is one in this layout.
+func (l *Layout) AppendDate(dst, text []byte) ([]byte, bool) {
+	when, ok := l.parse(text)
+	if !ok {
+		return dst, false
+	}
+	return when.append(dst), true
+}

@@ -92,7 +92,7 @@ func (c *committer) settle(j *job) error {
 	c.state.Warnings.Merge(j.warnings)
 	c.state.Chunks, c.state.Hash = j.number+1, j.hash
 	c.chunks++
-	c.rows += j.counts.Staged + j.counts.Rejected
+	c.rows += j.counts.Staged + j.counts.Rejected + j.counts.Filtered
 	c.bytes += j.bytes
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
 	"github.com/pbxtload/pbxtload/ingest/internal/rejects"
+	"github.com/pbxtload/pbxtload/ingest/internal/reshape"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -54,6 +55,8 @@ type Work struct {
 	Into *schema.Table
 	// Conversion leads from Chunk.Table to Into. It is nil if their columns agree.
 	Conversion *convert.Plan
+	// Transform, if not nil, stands between Conversion and Into.
+	Transform *reshape.Plan
 }
 
 // Pipeline takes the chunks of one load.

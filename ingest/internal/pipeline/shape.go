@@ -26,12 +26,35 @@ func (w *worker) shape() (formats.Parsed, error) {
 		}
 		rows.Batch, w.faults = w.converter.Convert(&rows.Batch, w.faults)
 	}
+	filtered, err := w.transform(&rows.Batch)
+	if err != nil {
+		return rows, err
+	}
 	w.faults = findNulls(w.job.Into, &rows.Batch, w.faults)
-	if len(w.faults) == 0 {
+	if len(w.faults)+filtered == 0 {
 		return rows, nil
 	}
+	w.job.counts.Filtered += int64(filtered)
+	w.faults = slices.DeleteFunc(w.faults, func(fault convert.Fault) bool { return w.isFiltered(fault.Row) })
 	return w.setAside(rows)
 }
+
+// transform runs the job's steps, if it has any, and returns how many rows they filter out.
+func (w *worker) transform(rows *schema.Batch) (filtered int, err error) {
+	plan := w.job.Transform
+	if plan == nil {
+		return 0, nil
+	}
+	if !w.runner.Follows(plan) {
+		if w.runner, err = plan.NewRunner(); err != nil {
+			return 0, err
+		}
+	}
+	*rows, w.faults = w.runner.Run(rows, w.faults)
+	return w.runner.CountFiltered(), nil
+}
+
+func (w *worker) isFiltered(row int) bool { return w.job.Transform != nil && w.runner.Filtered(row) }
 
 // findNulls adds a fault for each NULL in a column that may hold none.
 func findNulls(table *schema.Table, rows *schema.Batch, faults []convert.Fault) []convert.Fault {
@@ -52,7 +75,7 @@ func findNulls(table *schema.Table, rows *schema.Batch, faults []convert.Fault) 
 	return faults
 }
 
-// setAside rejects each row that has a fault, for its first, and returns the others.
+// setAside rejects each row that has a fault, for its first, and returns the others that are not filtered.
 func (w *worker) setAside(rows formats.Parsed) (formats.Parsed, error) {
 	slices.SortStableFunc(w.faults, func(a, b convert.Fault) int { return cmp.Compare(a.Row, b.Row) })
 	faults := slices.CompactFunc(w.faults, func(a, b convert.Fault) bool { return a.Row == b.Row })
@@ -72,6 +95,9 @@ func (w *worker) setAside(rows formats.Parsed) (formats.Parsed, error) {
 	for row, line := range rows.Lines {
 		if len(faults) > 0 && faults[0].Row == row {
 			faults = faults[1:]
+			continue
+		}
+		if w.isFiltered(row) {
 			continue
 		}
 		w.picked, w.good.Lines = append(w.picked, uint32(row)), append(w.good.Lines, line)

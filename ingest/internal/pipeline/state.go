@@ -20,6 +20,7 @@ type State struct {
 type Counts struct {
 	Staged   int64 `json:"staged"`
 	Rejected int64 `json:"rejected,omitempty"`
+	Filtered int64 `json:"filtered,omitempty"`
 	Blank    int64 `json:"blank,omitempty"`
 	// Highest has the largest value of each integer column, or 0. It is kept for all of
 	// them, since a dump may declare AUTO_INCREMENT after the rows.
@@ -38,6 +39,7 @@ func (s *State) Total() Counts {
 func (c *Counts) add(other Counts) {
 	c.Staged += other.Staged
 	c.Rejected += other.Rejected
+	c.Filtered += other.Filtered
 	c.Blank += other.Blank
 	c.Highest = raise(c.Highest, other.Highest)
 }

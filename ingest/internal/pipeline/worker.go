@@ -10,6 +10,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
 	"github.com/pbxtload/pbxtload/ingest/internal/rejects"
+	"github.com/pbxtload/pbxtload/ingest/internal/reshape"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -39,7 +40,9 @@ type reject struct {
 
 func (r reject) record(j *job) *rejects.Record {
 	record := rejects.NewRecord(j.Into.Name, r.reason, r.text, r.replay)
-	if j.Conversion != nil {
+	if j.Transform != nil {
+		record.Before = j.Table.Columns
+	} else if j.Conversion != nil {
 		for _, column := range j.Table.Columns {
 			record.Columns = append(record.Columns, column.Name)
 		}
@@ -60,6 +63,7 @@ type worker struct {
 type buffers struct {
 	parsed    formats.Parsed
 	converter *convert.Converter
+	runner    *reshape.Runner
 	faults    []convert.Fault
 	good      formats.Parsed
 	picked    []uint32

@@ -28,6 +28,8 @@ type Record struct {
 	Replay     *formats.Replay `json:"replay"`
 	// Columns are those of the input, if they are not the table's. A row may go by position.
 	Columns []string `json:"columns,omitempty"`
+	// Before, in its place, defines the input's columns if the table has transforms.
+	Before []schema.Column `json:"before_transforms,omitempty"`
 }
 
 // NewRecord describes a bad row of a table.

@@ -23,7 +23,7 @@ type Source struct {
 	Input      formats.Input
 	ChunkBytes int
 	// Table finds the definition of a record's table, or nil if its rows are not wanted.
-	Table func(schema.Name) (*schema.Table, error)
+	Table func(name schema.Name, before []schema.Column) (*schema.Table, error)
 	// Open returns a reader of a row of that table. It is called concurrently.
 	Open func(row formats.Input, replay *formats.Replay, table *schema.Table) (formats.Source, error)
 }
@@ -46,7 +46,8 @@ func (r *run) takes(next *Record, limit int) bool {
 	}
 	first := &r.records[0]
 	return r.bytes < limit && first.Database == next.Database && first.Table == next.Table &&
-		*first.Replay == *next.Replay && slices.Equal(first.Columns, next.Columns)
+		*first.Replay == *next.Replay && slices.Equal(first.Columns, next.Columns) &&
+		convert.SameColumns(&schema.Table{Columns: first.Before}, &schema.Table{Columns: next.Before})
 }
 
 // Read implements formats.Source.
@@ -109,7 +110,7 @@ func (s *Source) send(ctx context.Context, sink formats.Sink, r *run) error {
 		return nil
 	}
 	first := &r.records[0]
-	table, err := s.Table(schema.Name{Database: first.Database, Table: first.Table})
+	table, err := s.Table(schema.Name{Database: first.Database, Table: first.Table}, first.Before)
 	if table == nil {
 		return s.locate(err, first.line)
 	}

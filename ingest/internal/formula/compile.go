@@ -1,0 +1,155 @@
+package formula
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/expr-lang/expr/ast"
+)
+
+// compiler turns a tree into closures. After its first error it goes on with NULLs.
+type compiler struct {
+	resolve Resolver
+	// numbers has the digits of each number, by its place in the source.
+	numbers map[int]string
+	columns []int
+	err     error
+}
+
+func constant(s shape, v value) term {
+	return term{shape: s, literal: true, eval: func(*Row) value { return v }}
+}
+
+var null = constant(shape{}, value{})
+
+func (c *compiler) refuse(format string, args ...any) term {
+	c.err = cmp.Or(c.err, fmt.Errorf(format, args...))
+	return null
+}
+
+func (c *compiler) compile(node ast.Node) term {
+	switch n := node.(type) {
+	case *ast.NilNode:
+		return null
+	case *ast.BoolNode:
+		return constant(shape{kind: truthKind}, truthOf(n.Value))
+	case *ast.StringNode:
+		return constant(shape{kind: textKind}, textOf([]byte(n.Value)))
+	case *ast.IntegerNode:
+		return c.number(c.numbers[n.Location().From])
+	case *ast.IdentifierNode:
+		return c.column(n.Value)
+	case *ast.MemberNode:
+		if name, ok := n.Property.(*ast.StringNode); ok && n.Node.String() == "$env" {
+			return c.column(name.Value)
+		}
+	case *ast.UnaryNode:
+		return c.unary(n.Operator, c.compile(n.Node))
+	case *ast.BinaryNode:
+		return c.binary(n)
+	case *ast.ConditionalNode:
+		return c.choice(c.compile(n.Cond), c.compile(n.Exp1), c.compile(n.Exp2))
+	case *ast.BuiltinNode:
+		return c.call(n.Name, n.Arguments)
+	case *ast.CallNode:
+		return c.call(n.Callee.String(), n.Arguments)
+	}
+	return c.refuse("expressions have columns, literals, operators and functions, but no %s",
+		strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%T", node), "*ast."), "Node")))
+}
+
+func (c *compiler) number(digits string) term {
+	n, ok := parseNumber([]byte(digits))
+	if !ok {
+		return c.refuse("%s is not a decimal number", digits)
+	}
+	scale, _ := n.rat().FloatPrec()
+	if _, decimals, _ := strings.Cut(digits, "."); !strings.ContainsAny(digits, "eE") {
+		scale = len(decimals)
+	}
+	integer, _ := n.split()
+	return constant(shape{numberKind, min(scale, endless), integer.big != nil}, numberOf(n))
+}
+
+func (c *compiler) column(name string) term {
+	position, t, err := c.resolve(name)
+	if c.err = cmp.Or(c.err, err); t == nil {
+		return term{eval: null.eval}
+	}
+	if !slices.Contains(c.columns, position) {
+		c.columns = append(c.columns, position)
+	}
+	return column(position, t)
+}
+
+// expect checks that operands are of a kind, and returns the shape that covers them all.
+func (c *compiler) expect(where string, want kind, operands ...*term) shape {
+	all := shape{kind: want}
+	for _, operand := range operands {
+		if want == momentKind && operand.kind == textKind && operand.literal {
+			*operand = c.moment(operand.eval(nil))
+		}
+		if operand.kind != want && operand.kind != anyKind {
+			c.refuse("%s needs %s, not %s (a cast step, number() or string() converts)", where, want, operand.kind)
+		}
+		all.scale, all.wide = max(all.scale, operand.scale), all.wide || operand.wide
+	}
+	return all
+}
+
+// alike checks that operands are of one kind. Beside a date, a string literal is a date.
+func (c *compiler) alike(where string, operands ...*term) shape {
+	var want kind
+	for _, operand := range operands {
+		if want == anyKind || operand.kind == momentKind {
+			want = operand.kind
+		}
+	}
+	return c.expect(where, want, operands...)
+}
+
+func (c *compiler) moment(literal value) term {
+	text := string(literal.text)
+	layout := time.DateTime
+	if len(text) == len(time.DateOnly) {
+		layout = time.DateOnly
+	}
+	seconds, fraction, _ := strings.Cut(text, ".")
+	if _, err := time.Parse(layout, text); err != nil && text != "0000-00-00" || len(seconds) != len(layout) || len(fraction) > 9 {
+		return c.refuse("%q is not a date such as 2024-12-31 or 2024-12-31 23:59:59", text)
+	}
+	return constant(shape{momentKind, len(fraction), layout == time.DateTime}, literal)
+}
+
+// apply makes a term that is NULL if its operand is.
+func apply(s shape, operand term, do func(*Row, value) value) term {
+	return term{shape: s, eval: func(r *Row) value {
+		if v := operand.eval(r); v.known {
+			return do(r, v)
+		}
+		return value{}
+	}}
+}
+
+// combine makes a term that is NULL if either operand is.
+func combine(s shape, left, right term, do func(r *Row, a, b value) value) term {
+	return term{shape: s, eval: func(r *Row) value {
+		if a, b := left.eval(r), right.eval(r); a.known && b.known {
+			return do(r, a, b)
+		}
+		return value{}
+	}}
+}
+
+func (c *compiler) choice(condition, then, otherwise term) term {
+	c.expect("the test of a choice", truthKind, &condition)
+	return term{shape: c.alike("the other branch", &then, &otherwise), eval: func(r *Row) value {
+		if condition.eval(r).truth {
+			return then.eval(r)
+		}
+		return otherwise.eval(r)
+	}}
+}

@@ -1,0 +1,122 @@
+package reshape
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pbxtload/pbxtload/formats/dateformat"
+	"github.com/pbxtload/pbxtload/ingest/internal/formula"
+	"github.com/pbxtload/pbxtload/ingest/transform"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// anyCollation serves where only the kind of a type matters.
+const anyCollation = "utf8mb4_bin"
+
+// Check reports all that is wrong with the steps, whatever the table.
+func Check(steps []transform.Step) error {
+	var problems []error
+	for i := range steps {
+		for _, err := range Problems(&steps[i]) {
+			problems = append(problems, located(&steps[i], i, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func located(step *transform.Step, position int, err error) error {
+	return fmt.Errorf("%s: %s: %w", cmp.Or(step.Origin, fmt.Sprint("step ", position+1)), step.Op, err)
+}
+
+// Problems is Check for one step, and says nothing of where it is.
+func Problems(step *transform.Step) (problems []error) {
+	for _, err := range []error{checkColumns(step), checkType(step), checkArgument(step)} {
+		if err != nil {
+			problems = append(problems, err)
+		}
+	}
+	return problems
+}
+
+func checkColumns(step *transform.Step) error {
+	switch count := len(step.Columns); {
+	case step.Op == transform.Filter:
+		return nil
+	case count == 0:
+		return errors.New("it names no column")
+	case count > 1 && (step.Op == transform.Rename || step.Op == transform.Derive):
+		return errors.New("it takes one column")
+	}
+	for i, name := range step.Columns {
+		if containsName(step.Columns[:i], name) {
+			return fmt.Errorf("it names column %q twice", name)
+		}
+	}
+	return nil
+}
+
+func checkType(step *transform.Step) error {
+	if step.Type == "" && step.Op != transform.Cast {
+		return nil
+	}
+	t, err := ddl.ParseType(step.Type, anyCollation)
+	switch {
+	case err != nil:
+		return fmt.Errorf("type %q: %w", step.Type, err)
+	case step.Op == transform.ParseDate && (t.Kind < schema.Date || t.Kind > schema.Timestamp):
+		return errors.New("its type must be date, datetime or timestamp")
+	case step.Op == transform.Derive && t.Kind == schema.Bit:
+		return errors.New("derive an integer, and cast that to bit")
+	}
+	return nil
+}
+
+func checkArgument(step *transform.Step) error {
+	switch step.Op {
+	case transform.Select, transform.Drop, transform.Cast, transform.Trim, transform.Default:
+	case transform.Rename:
+		return checkName(step.To)
+	case transform.ParseDate:
+		if _, err := dateformat.Compile(step.Format); err != nil {
+			return fmt.Errorf("format %q: %w", step.Format, err)
+		}
+	case transform.Filter, transform.Derive:
+		f, _, err := compileBlind(step.Expr)
+		switch {
+		case err != nil:
+			return err
+		case step.Op == transform.Filter:
+			return f.CheckCondition()
+		case len(step.Columns) > 0:
+			return checkName(step.Columns[0])
+		}
+	case transform.Mask:
+		if len(step.Key) == 0 {
+			return errors.New("its key is empty")
+		}
+	default:
+		return errors.New("there is no such step")
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	const longest = 64
+	if name == "" || !utf8.ValidString(name) || utf8.RuneCountInString(name) > longest || strings.Contains(name, "\x00") || strings.HasSuffix(name, " ") {
+		return fmt.Errorf("%q cannot name a column", name)
+	}
+	return nil
+}
+
+// compileBlind compiles an expression whose columns are not known, and returns their names.
+func compileBlind(expression string) (f *formula.Formula, names []string, err error) {
+	f, err = formula.Compile(expression, func(name string) (int, *schema.Type, error) {
+		names = append(names, name)
+		return 0, nil, nil
+	})
+	return f, names, err
+}

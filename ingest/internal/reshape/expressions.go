@@ -1,0 +1,117 @@
+package reshape
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/ingest/internal/convert"
+	"github.com/pbxtload/pbxtload/ingest/internal/formula"
+	"github.com/pbxtload/pbxtload/ingest/transform"
+	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// expression is a formula over registers.
+type expression struct {
+	*formula.Formula
+	source string
+	// operands are the columns that it reads, by register.
+	operands map[int]schema.Column
+}
+
+func (c *compiler) expression(source string) (e *expression, err error) {
+	e = &expression{source: source, operands: map[int]schema.Column{}}
+	e.Formula, err = formula.Compile(source, func(name string) (int, *schema.Type, error) {
+		f, err := c.find(name)
+		if err != nil {
+			return 0, nil, err
+		}
+		column := f.Column // later steps change the field
+		e.operands[f.register] = column
+		return f.register, &column.Type, nil
+	})
+	return e, err
+}
+
+// fail reports a row for which the expression has no result, with the values that went in.
+func (e *expression) fail(r *Runner, row int, column, failure string) {
+	var values []string
+	for _, register := range e.Columns {
+		operand, vector, text := e.operands[register], &r.row.Columns[register], "NULL"
+		if !vector.IsNull(row) {
+			text = formats.Excerpt(operand.Type.AppendExact(nil, vector, row))
+		}
+		if values = append(values, operand.Name+"="+text); column == "" {
+			column = operand.Name
+		}
+	}
+	r.fail(convert.Fault{Row: row, Column: column, Value: strings.Join(values, " "), Reason: fmt.Sprintf("%s: %s", e.source, failure)})
+}
+
+func (c *compiler) filter(step *transform.Step) error {
+	e, err := c.expression(step.Expr)
+	if err != nil {
+		return err
+	}
+	c.add(stateless(func(r *Runner, _ *schema.Vector) {
+		for row, f := range r.fates {
+			if f != live {
+				continue
+			}
+			if holds, failure := e.Holds(&r.row, row); failure != "" {
+				e.fail(r, row, "", failure)
+			} else if !holds {
+				r.fates[row] = filtered
+			}
+		}
+	}), e.Columns...)
+	return e.CheckCondition()
+}
+
+func (c *compiler) derive(step *transform.Step) error {
+	e, err := c.expression(step.Expr)
+	if err != nil {
+		return err
+	}
+	t, err := e.Type(c.collation)
+	if step.Type != "" {
+		t, err = ddl.ParseType(step.Type, c.collation)
+	}
+	if err != nil {
+		return err
+	}
+	name := step.Columns[0]
+	f, _ := c.find(name)
+	if f == nil {
+		c.fields = append(c.fields, field{Column: schema.Column{Name: name}, origin: -1})
+		f = &c.fields[len(c.fields)-1]
+	}
+	f.register = c.add(stateless(func(r *Runner, out *schema.Vector) { e.fill(r, out, name) }), e.Columns...)
+	f.NotNull, f.AutoIncrement = false, false
+	f.retype(spelling)
+	return c.convert(f, t)
+}
+
+// fill computes the text of each live row's result.
+func (e *expression) fill(r *Runner, out *schema.Vector, column string) {
+	out.Reset(false)
+	for row, f := range r.fates {
+		if f != live {
+			out.AppendNull()
+			continue
+		}
+		text, null, failure := e.Text(&r.row, row)
+		if failure == "" && len(out.Data)+len(text) > formats.MaxRowBytes {
+			failure = "the results of one batch are larger than 1 GiB"
+		}
+		if failure != "" {
+			e.fail(r, row, column, failure)
+		}
+		if null || failure != "" {
+			out.AppendNull()
+		} else {
+			out.AppendBytes(text)
+		}
+	}
+}

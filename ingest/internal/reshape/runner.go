@@ -1,0 +1,129 @@
+package reshape
+
+import (
+	"slices"
+
+	"github.com/pbxtload/pbxtload/ingest/internal/convert"
+	"github.com/pbxtload/pbxtload/ingest/internal/formula"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Withheld stands in messages for a value that is, or may be, one to be masked.
+const Withheld = "(withheld)"
+
+// stage makes an operation, with buffers of its own.
+type stage func() (operation, error)
+
+// operation fills a register, which holds what it left there for the batch before.
+type operation func(r *Runner, out *schema.Vector)
+
+// fate is what has become of a row. A step sees only live rows, as if the others were gone.
+type fate uint8
+
+const (
+	live fate = iota
+	filtered
+	bad
+)
+
+// Runner carries out a Plan on one goroutine.
+type Runner struct {
+	plan       *Plan
+	operations []operation
+	finish     *convert.Converter
+
+	// row holds the registers, and filling is the one that is being computed.
+	row     formula.Row
+	filling int
+	fates   []fate
+	faults  []convert.Fault
+	found   []convert.Fault
+	result  schema.Batch
+}
+
+// NewRunner returns a runner with buffers of its own.
+func (p *Plan) NewRunner() (r *Runner, err error) {
+	r = &Runner{plan: p, operations: make([]operation, len(p.stages))}
+	r.row.Columns, r.result.Columns = make([]schema.Vector, len(p.hidden)), make([]schema.Vector, len(p.results))
+	for i, start := range p.stages {
+		if r.operations[i], err = start(); err != nil {
+			return nil, err
+		}
+	}
+	if p.finish != nil {
+		r.finish, err = p.finish.NewConverter()
+	}
+	return r, err
+}
+
+// Follows reports whether the runner, which may be nil, was made from plan.
+func (r *Runner) Follows(plan *Plan) bool { return r != nil && r.plan == plan }
+
+// Run returns the transformed rows, each at its old position, and adds the bad ones to faults.
+// The result may share memory with src, and is valid until the next call.
+func (r *Runner) Run(src *schema.Batch, faults []convert.Fault) (schema.Batch, []convert.Fault) {
+	r.fates, r.faults = append(r.fates[:0], make([]fate, src.Len())...), faults
+	for i := range faults {
+		if r.fates[faults[i].Row] = bad; slices.Contains(r.plan.hidden, true) {
+			faults[i].Value = Withheld
+		}
+	}
+	first := copy(r.row.Columns, src.Columns)
+	for i, operate := range r.operations {
+		r.filling = first + i
+		operate(r, &r.row.Columns[r.filling])
+	}
+	for i, register := range r.plan.results {
+		r.result.Columns[i] = r.row.Columns[register]
+	}
+	if r.finish == nil {
+		return r.result, r.faults
+	}
+	rows, found := r.finish.Convert(&r.result, r.found[:0])
+	for _, fault := range found {
+		r.record(fault)
+	}
+	r.found = found
+	return rows, r.faults
+}
+
+// Filtered reports whether a filter has left out a row of the last batch.
+func (r *Runner) Filtered(row int) bool { return r.fates[row] == filtered }
+
+// CountFiltered returns how many rows of the last batch are Filtered.
+func (r *Runner) CountFiltered() (count int) {
+	for _, f := range r.fates {
+		if f == filtered {
+			count++
+		}
+	}
+	return count
+}
+
+// fail reports a value that the current operation cannot compute.
+func (r *Runner) fail(fault convert.Fault) {
+	if r.plan.hidden[r.filling] {
+		fault.Value = Withheld
+	}
+	r.record(fault)
+}
+
+func (r *Runner) record(fault convert.Fault) {
+	if r.fates[fault.Row] == live {
+		r.fates[fault.Row], r.faults = bad, append(r.faults, fault)
+	}
+}
+
+// eachText fills out with what appendNew makes of each text of a live row. NULL stays NULL.
+func (r *Runner) eachText(texts, out *schema.Vector, appendNew func(dst []byte, row int) []byte) {
+	out.Reset(false)
+	for row, f := range r.fates {
+		if f == live && !texts.IsNull(row) {
+			out.Data = appendNew(out.Data, row)
+		}
+		if r.fates[row] != live || texts.IsNull(row) {
+			out.MarkNull(row)
+		}
+		out.EndValue()
+	}
+}

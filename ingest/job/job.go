@@ -1,0 +1,258 @@
+// Package job reads job files, which describe a load in TOML, and writes the reports of a run.
+// docs/jobs.md defines the format.
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/internal/bytesize"
+)
+
+// Job is a load, and where to report on it.
+type Job struct {
+	// Name labels the reports. By default it is the stem of the file.
+	Name string
+	// Options are for ingest.Load. They hold the secrets, so they are not to be printed.
+	Options ingest.Options
+	// JSONFile and PrometheusFile, if not "", are written by Report.
+	JSONFile, PrometheusFile string
+}
+
+// Read checks a job file whole and fetches its secrets. Beside an *Error it returns as much of the
+// job as could be read, so that the failure can be reported.
+func Read(name string) (*Job, error) {
+	j := &Job{Name: strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))}
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return j, &Error{Path: name, Problems: []Problem{{Message: errors.Unwrap(err).Error()}}}
+	}
+	root, line, err := parseDocument(bytes.TrimPrefix(content, []byte("\uFEFF")))
+	if err != nil {
+		return j, &Error{Path: name, Problems: []Problem{{line, err.Error()}}}
+	}
+	d := &decoder{path: name}
+	d.decodeJob(root, j)
+	d.checkOptions(root, &j.Options)
+	return j, d.err()
+}
+
+func (d *decoder) decodeJob(root *node, j *Job) {
+	steps := &stepReader{decoder: d, secrets: map[string]string{}}
+	if section := root.find("secrets"); section != nil {
+		for _, n := range d.members(section, unstable.Table) {
+			steps.secrets[n.key] = d.secret(n)
+		}
+	}
+	var password string
+	all := d.optionKeys(&j.Options)
+	all["name"], all["secrets"] = &j.Name, func(*node) {}
+	all["transform"] = func(n *node) { j.Options.Transforms = steps.tables(n) }
+	all["report"] = keys{"json": d.output(&j.JSONFile), "prometheus": d.output(&j.PrometheusFile)}
+	all["password"] = func(n *node) { password = string(steps.key(n)) }
+	d.decode(root, all)
+	for _, needed := range []string{"inputs", "into"} {
+		if root.find(needed) == nil {
+			d.refuse(root, "the key %q is missing; it goes above the first [section]", needed)
+		}
+	}
+	if password != "" {
+		d.addPassword(root.find("password"), &j.Options.Into, password)
+	}
+}
+
+// optionKeys are the keys that each set one option.
+func (d *decoder) optionKeys(o *ingest.Options) keys {
+	return keys{
+		"inputs": d.list(&o.Inputs, d.input),
+		"into":   d.parsed(func(text string) (err error) { o.Into, err = d.place(text); return err }),
+		"mode":   (*string)(&o.Mode), "add_columns": &o.AddColumns, "no_indexes": &o.NoIndexes,
+		"workers": &o.Workers, "batch_rows": &o.BatchRows, "wait": d.duration(&o.Wait),
+		"memory": d.parsed(func(text string) (err error) { o.Memory, err = bytesize.Parse(text); return err }),
+		"read": keys{
+			"format": (*string)(&o.Format), "table": &o.Table, "database": &o.Database, "schema": d.existing(&o.Schema),
+			"primary_key": &o.PrimaryKey, "index": &o.Indexes, "unique": &o.Unique, "type": &o.Types,
+			"only": &o.Only, "skip": &o.Skip, "collation": &o.Collation, "dialect": &o.Dialect, "strict": &o.Strict,
+			"allow_source": d.list(&o.AllowSource, func(name string) (string, error) { return d.resolve(name), nil }),
+			"delimiter":    &o.CSV.Delimiter, "quote": &o.CSV.Quote, "escape": &o.CSV.Escape, "header": &o.CSV.Header,
+			"skip_rows": &o.CSV.SkipRows, "null": &o.CSV.Null, "encoding": &o.CSV.Encoding,
+			"date_format": &o.CSV.DateFormat, "decimal_comma": &o.CSV.DecimalComma,
+		},
+		"guards":  keys{"min_rows": &o.MinRows, "max_shrink": d.percent(&o.MaxShrink), "expect": d.existing(&o.Expect)},
+		"rejects": keys{"max_rejects": &o.MaxRejects, "file": path{&o.Rejects}},
+		"server": keys{
+			"connections": &o.Server.Connections, "unordered": &o.Server.Unordered, "work_dir": path{&o.Server.WorkDir},
+			"shard": &o.Server.Shard, "retry": func(n *node) {
+				d.duration(&o.Server.Retry)(n)
+				o.Server.Retry = cmp.Or(o.Server.Retry, -1) // 0 would ask for the default
+			},
+		},
+	}
+}
+
+// checkOptions puts each option to ingest on its own, which finds all faults and their lines.
+func (d *decoder) checkOptions(root *node, o *ingest.Options) {
+	base := ingest.Options{Inputs: []string{"-"}, Into: "."}
+	checkAlone := func(n *node, section string) (alone ingest.Options, ok bool) {
+		alone, quiet := base, &decoder{path: d.path}
+		known := quiet.optionKeys(&alone)
+		if section != "" {
+			known, _ = known[section].(keys)
+		}
+		if _, isSection := known[n.key].(keys); known[n.key] == nil || isSection {
+			return alone, false
+		}
+		if quiet.decode(n, known[n.key]); quiet.problems != nil {
+			return alone, false // which has been reported
+		}
+		err := alone.Check()
+		if err != nil {
+			d.refuse(n, "%s: %v", n.key, err)
+		}
+		return alone, err == nil
+	}
+	for _, key := range []string{"into", "mode"} { // on which others depend
+		if n := root.find(key); n != nil {
+			if alone, ok := checkAlone(n, ""); ok {
+				base = alone
+			}
+		}
+	}
+	for _, n := range root.items {
+		if n.key != "into" && n.key != "mode" {
+			checkAlone(n, "")
+		}
+		for _, member := range n.items {
+			checkAlone(member, n.key)
+		}
+	}
+	if err := o.Check(); err != nil && d.problems == nil {
+		d.refuse(root, "%v", err)
+	}
+}
+
+// list decodes strings, each by a function.
+func (d *decoder) list(into *[]string, convert func(string) (string, error)) func(*node) {
+	return func(n *node) {
+		*into = nil
+		d.decode(n, into)
+		for i, text := range *into {
+			var err error
+			if (*into)[i], err = convert(text); err != nil {
+				d.refuse(n, "%s: %v", n.key, err)
+			}
+		}
+	}
+}
+
+var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+func (d *decoder) input(name string) (string, error) {
+	if name == "-" {
+		return name, nil
+	}
+	resolved, err := d.place(name)
+	if _, missing := os.Lstat(resolved); missing != nil && !isURL(name) && !filepath.IsAbs(name) && globEscaper.Replace(name) != name {
+		resolved = filepath.Join(globEscaper.Replace(filepath.Dir(d.path)), name) // the job's folder is no pattern
+	}
+	return resolved, err
+}
+
+func isURL(name string) bool { return strings.Contains(name, "://") }
+
+// place resolves a path, or those in a server's URL.
+func (d *decoder) place(name string) (string, error) {
+	switch {
+	case name == "":
+		return "", errors.New("it is empty")
+	case !isURL(name):
+		return d.resolve(name), nil
+	case strings.HasPrefix(name, "s3://"):
+		return name, nil
+	}
+	address, err := url.Parse(name)
+	if err != nil {
+		return "", errors.New("the URL is malformed")
+	}
+	query := address.Query()
+	if _, has := address.User.Password(); has || query.Has("password") {
+		return "", errors.New(`a job file holds no secret itself; use password = { env = "NAME" }`)
+	}
+	for _, key := range slices.DeleteFunc([]string{"password-file", "socket"}, func(key string) bool { return !query.Has(key) }) {
+		query.Set(key, d.resolve(query.Get(key)))
+		address.RawQuery = query.Encode()
+	}
+	return address.String(), nil
+}
+
+func (d *decoder) addPassword(n *node, into *string, password string) {
+	if address, err := url.Parse(*into); err == nil && isURL(*into) {
+		address.User = url.UserPassword(address.User.Username(), password)
+		*into = address.String()
+	} else if *into != "" {
+		d.refuse(n, "password needs a server's URL for into")
+	}
+}
+
+func (d *decoder) existing(into *string) func(*node) {
+	return d.parsed(func(name string) error {
+		*into = d.resolve(name)
+		_, err := os.Stat(*into)
+		return err
+	})
+}
+
+// output decodes the path of a report, which will replace whatever is there.
+func (d *decoder) output(into *string) func(*node) {
+	return d.parsed(func(name string) error {
+		name = d.resolve(name)
+		if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() || name == filepath.Clean(d.path) {
+			return fmt.Errorf("%s cannot be replaced by a report", name)
+		}
+		*into = name
+		return nil
+	})
+}
+
+func (d *decoder) duration(into *time.Duration) func(*node) {
+	return d.parsed(func(text string) (err error) {
+		if *into, err = time.ParseDuration(text); err != nil {
+			return errors.New("not a duration such as 90s or 10m")
+		}
+		return nil
+	})
+}
+
+func (d *decoder) percent(into **float64) func(*node) {
+	return func(n *node) {
+		percent, err := strconv.ParseFloat(strings.TrimSuffix(n.text, "%"), 64)
+		if *into = &percent; err != nil {
+			d.refuse(n, `%s must be a percentage, such as 10 or "2.5%%"`, n.key)
+		}
+	}
+}
+
+// Mended returns the job that loads the mended rows of a rejects file. It adds them to the tables
+// whatever the mode, and has no guards, rejects or reports.
+func (j *Job) Mended(rejectsFile string) *Job {
+	o := j.Options
+	o.Inputs, o.Format, o.Table, o.Schema = []string{rejectsFile}, "", "", ""
+	o.MinRows, o.MaxShrink, o.Expect, o.MaxRejects, o.Rejects = 0, nil, "", 0, ""
+	if o.Mode != engine.Upsert {
+		o.Mode = engine.Append
+	}
+	return &Job{Name: j.Name, Options: o}
+}
