@@ -14,6 +14,10 @@ import (
 // maxHeads bounds what a run of INSERTs remembers.
 const maxHeads = 1024
 
+// systemDatabase is the server's own. A dump of all databases fills its tables of
+// statistics without creating them.
+const systemDatabase = "mysql"
+
 // inserts is the state of a run of INSERTs with no other statement between them.
 type inserts struct {
 	// heads holds the heads met so far, by their text.
@@ -79,6 +83,10 @@ func (s *script) parseHead(t *ddl.Tokens, text []byte) (*head, error) {
 	name, err := t.TableName()
 	if err != nil || s.schemaOnly || s.leavesOut(name) {
 		return &head{layout: &rows.Layout{}}, err
+	}
+	if name.Database == systemDatabase && s.catalog.definition(name) == nil {
+		s.warn("system table passed over", fmt.Sprintf("the dump has rows for the server's own table %q, but not its definition", name))
+		return &head{layout: &rows.Layout{}}, nil
 	}
 	table, err := s.catalog.need(name)
 	if err != nil {

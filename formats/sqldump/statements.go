@@ -34,6 +34,9 @@ var accounts = [][]string{
 // accountGuard matches what mariadb-dump --system=users writes around its accounts.
 var accountGuard = regexp.MustCompile(`^IF current_user\(\)=[^;]* THEN\s+SIGNAL [^;]*;\s+END IF$|^EXECUTE IMMEDIATE CONCAT\('SET ROLE ', @\w+\)$`)
 
+// logGuard matches how mariadb-dump stops logging before it drops the server's own database.
+var logGuard = regexp.MustCompile(`^EXECUTE IMMEDIATE IF\(@@LOG_OUTPUT=[^,;]*,"SET GLOBAL LOG_OUTPUT='NONE'", "DO 0"\)$`)
+
 func isWord(token ddl.Token, words ...string) bool {
 	return token.Kind == ddl.Word && slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(token.Text, word) })
 }
@@ -86,6 +89,9 @@ func (s *script) execute(t *ddl.Tokens) error {
 		}
 		return passOver(t)
 	case t.Accept("IF", "CURRENT_USER"), t.Accept("EXECUTE", "IMMEDIATE"):
+		if logGuard.MatchString(t.Text()) {
+			return nil
+		}
 		if !accountGuard.MatchString(t.Text()) {
 			return unsupported("IF or EXECUTE IMMEDIATE")
 		}

@@ -127,7 +127,7 @@ func (p *parser) engine(d *draft) {
 	p.Accept("=")
 	offset, name := p.Peek().Start, p.setting()
 	if why, ok := rowlessEngines[strings.ToUpper(name)]; ok {
-		p.failAt(offset, "ENGINE=%s is not supported: such a table %s", name, why)
+		p.failAt(offset, "ENGINE=%s is not supported: such a table %s (--skip leaves a table out)", name, why)
 	}
 	if name == "" || isDigit(name[0]) || countWhile(name, isWordByte) < len(name) || strings.ToValidUTF8(name, "") != name {
 		p.failAt(offset, "%s is not the name of an engine", excerpt(name))
