@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/pbxtload/pbxtload/internal/s3"
 )
 
 // destination is a folder, or something like one, in which files are made.
@@ -29,6 +31,9 @@ type output interface {
 // destinationOf splits the path of a file into its destination and name. A path that ends
 // in a slash is all destination. Each kind of destination has a case here.
 func destinationOf(path string) (to destination, name string) {
+	if s3.IsURL(path) {
+		return splitObjectURL(path)
+	}
 	dir, name := filepath.Split(path)
 	return localFolder(dir), name
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/s3"
 )
 
 // content is a formats.Input: an origin with its compression undone.
@@ -29,8 +30,11 @@ type content struct {
 
 func newContent(name string, from origin) *content { return &content{name: name, origin: from} }
 
-// File returns the content of one file or named pipe.
+// File returns the content of one file, named pipe or s3:// object.
 func File(path string) (formats.Input, error) {
+	if s3.IsURL(path) {
+		return objectFile(path)
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

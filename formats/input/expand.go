@@ -1,8 +1,10 @@
 // Package input turns the arguments of a load into streams of content. It walks
-// folders, globs and zip archives, undoes compression and tells formats apart.
+// folders, globs, zip archives and object storage, undoes compression and tells
+// formats apart.
 package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,12 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/s3"
+)
+
+const (
+	globCharacters = "*?["
+	deltaLog       = "_delta_log"
 )
 
 // Item is one input and where it was found.
@@ -21,7 +29,8 @@ type Item struct {
 	Input formats.Input
 	// Folder is the folder or zip archive that was asked for, if the input lies in one.
 	Folder string
-	// Path is the slash path below Folder, else the base name, with no compression suffix.
+	// Path is the slash path below Folder, else the base name after any key=value folders
+	// that hold it. It has no compression suffix.
 	Path string
 }
 
@@ -34,13 +43,21 @@ type Set struct {
 }
 
 // Expand finds the inputs that args name: files, named pipes, folders, globs, zip
-// archives, and "-" for stdin. If one names nothing, the error wraps fs.ErrNotExist.
+// archives, s3:// URLs, and "-" for stdin. If one names nothing, the error wraps
+// fs.ErrNotExist.
 func Expand(args []string, stdin io.Reader) (*Set, error) {
+	return ExpandContext(context.Background(), args, stdin)
+}
+
+// ExpandContext is Expand with a context, whose end stops all reading from object storage.
+func ExpandContext(ctx context.Context, args []string, stdin io.Reader) (*Set, error) {
 	set := &Set{}
 	for i, arg := range args {
 		before := len(set.Items)
 		var err error
 		switch {
+		case s3.IsURL(arg):
+			err = set.addURL(ctx, arg)
 		case arg != "-":
 			err = set.addArgument(arg)
 		case stdin == nil || slices.Contains(args[:i], arg):
@@ -88,7 +105,7 @@ func (s *Set) Progress() (read, total int64) {
 
 // addArgument takes arg as a path if there is one, since a name may hold * or [.
 func (s *Set) addArgument(arg string) error {
-	if _, err := os.Lstat(arg); err == nil || !strings.ContainsAny(arg, "*?[") {
+	if _, err := os.Lstat(arg); err == nil || !strings.ContainsAny(arg, globCharacters) {
 		return s.addPath(arg, "", "", nil)
 	}
 	matches, err := filepath.Glob(arg)
@@ -116,7 +133,8 @@ func (s *Set) addPath(name, folder, below string, parents []fs.FileInfo) error {
 	}
 	if !info.IsDir() {
 		if folder == "" {
-			below = filepath.Base(name)
+			_, partitions := cutPartitions(filepath.Dir(name))
+			below = path.Join(partitions, filepath.Base(name))
 		}
 		return s.add(newContent(name, fileOrigin(name, info)), folder, below, 0)
 	}
@@ -124,9 +142,18 @@ func (s *Set) addPath(name, folder, below string, parents []fs.FileInfo) error {
 		return &formats.Error{Input: name, Reason: "this link leads back to a folder that holds it"}
 	}
 	if folder == "" {
-		folder = name
+		folder, below = cutPartitions(name)
 	}
 	return s.addFolder(name, folder, below, append(parents, info))
+}
+
+// cutPartitions takes the key=value folders off the end of a path. They hold values of the
+// rows below them, also where a shell has expanded a glob to those folders or their files.
+func cutPartitions(folder string) (above, partitions string) {
+	for strings.Index(filepath.Base(folder), "=") > 0 {
+		folder, partitions = filepath.Dir(filepath.Clean(folder)), path.Join(filepath.Base(folder), partitions)
+	}
+	return folder, partitions
 }
 
 func (s *Set) addFolder(name, folder, below string, parents []fs.FileInfo) error {
@@ -135,11 +162,8 @@ func (s *Set) addFolder(name, folder, below string, parents []fs.FileInfo) error
 		return err
 	}
 	for _, entry := range entries {
-		if entry.Name() == "_delta_log" {
-			return &formats.Error{
-				Input: name, Reason: "this is a Delta Lake table, whose files may hold deleted rows",
-				Hint: "export it as plain Parquet, or name the files",
-			}
+		if entry.Name() == deltaLog {
+			return deltaLake(name)
 		}
 		if isLeftOut(entry.Name()) {
 			continue
@@ -149,6 +173,18 @@ func (s *Set) addFolder(name, folder, below string, parents []fs.FileInfo) error
 		}
 	}
 	return nil
+}
+
+func deltaLake(folder string) error {
+	return &formats.Error{
+		Input: folder, Reason: "this is a Delta Lake table, whose files may hold deleted rows",
+		Hint: "export it as plain Parquet, or name the files",
+	}
+}
+
+// comparePaths orders slash paths as a walk through folders does.
+func comparePaths(a, b string) int {
+	return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/"))
 }
 
 // add makes c an item or, if it is a zip archive, each of its members.

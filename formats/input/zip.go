@@ -69,9 +69,7 @@ func listMembers(archive *content) ([]*member, error) {
 	members = slices.DeleteFunc(members, func(m *member) bool {
 		return m.header.FileInfo().IsDir() || slices.ContainsFunc(strings.Split(m.path, "/"), isLeftOut)
 	})
-	slices.SortStableFunc(members, func(a, b *member) int {
-		return slices.Compare(strings.Split(a.path, "/"), strings.Split(b.path, "/"))
-	})
+	slices.SortStableFunc(members, func(a, b *member) int { return comparePaths(a.path, b.path) })
 	return members, err
 }
 

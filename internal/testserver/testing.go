@@ -25,22 +25,38 @@ func FullMariaDB(t testing.TB, args ...string) *Server {
 
 func serverFolder(t testing.TB) string {
 	t.Helper()
-	if _, err := findServer(); err != nil {
-		if os.Getenv("CI") != "" {
-			t.Fatalf("CI needs MariaDB: %v", err)
-		}
-		t.Skip("mariadbd is not installed")
+	_, err := findServer()
+	need(t, "MariaDB (mariadbd)", err)
+	return shortFolder(t, "mariadb")
+}
+
+// need skips the test if a server was not found, or fails it if CI is set.
+func need(t testing.TB, server string, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("CI") != "" {
+		t.Fatalf("CI needs %s: %v", server, missing)
+	} else if missing != nil {
+		t.Skipf("%s is not installed", server)
 	}
-	dir, err := os.MkdirTemp("", "mariadb") //nolint:usetesting // the path of t.TempDir can be too long for a socket
-	if err != nil {
-		t.Fatal(err)
-	}
+}
+
+func shortFolder(t testing.TB, prefix string) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", prefix) //nolint:usetesting // the path of t.TempDir can be too long for a socket
+	check(t, err)
 	t.Cleanup(func() {
 		if err := os.RemoveAll(dir); err != nil {
 			t.Error(err)
 		}
 	})
 	return dir
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func start(t testing.TB, dir string, args []string) *Server {

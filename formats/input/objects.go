@@ -1,0 +1,130 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/s3"
+)
+
+// object is an origin in object storage.
+type object struct{ *s3.Object }
+
+func (o object) size() int64                  { return o.Size() }
+func (o object) open() (io.ReadCloser, error) { return o.Open(), nil }
+
+func (o object) openRandom() (formats.RandomReader, error) {
+	return section{io.NewSectionReader(o, 0, o.Size())}, nil
+}
+
+// objectFile is File for a URL.
+func objectFile(url string) (formats.Input, error) {
+	bucket, key, err := s3.Open(context.Background(), url)
+	if err != nil {
+		return nil, err
+	}
+	found, err := bucket.Stat(key)
+	if err != nil {
+		return nil, err
+	}
+	return newContent(url, object{found}), nil
+}
+
+// match is an object that an argument names, itself or by the folder of that key.
+type match struct {
+	*s3.Object
+	folder, below string
+}
+
+func (s *Set) addURL(ctx context.Context, url string) error {
+	bucket, key, err := s3.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	matches, err := findObjects(bucket, key)
+	if err != nil {
+		return err
+	}
+	objects := make([]*s3.Object, len(matches))
+	for i, m := range matches {
+		objects[i] = m.Object
+	}
+	if err := s3.KeepHeads(ctx, objects); err != nil {
+		return err
+	}
+	for _, m := range matches {
+		if err := s.add(newContent(m.URL(), object{m.Object}), m.folder, m.below, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findObjects takes key as that of an object, else of a folder, else as a glob.
+func findObjects(bucket *s3.Bucket, key string) ([]match, error) {
+	folder := strings.TrimSuffix(key, "/")
+	if key != "" && key == folder {
+		if found, err := bucket.Stat(key); err == nil {
+			return []match{{found, "", path.Base(key)}}, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	prefix := key
+	if key != "" {
+		prefix = folder + "/"
+	}
+	objects, err := bucket.List(prefix)
+	if wild := strings.IndexAny(key, globCharacters); err == nil && len(objects) == 0 && wild >= 0 {
+		objects, err = globObjects(bucket, key[:wild], folder)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return placeObjects(bucket, objects, strings.Count(prefix, "/"))
+}
+
+// globObjects returns the objects that match a pattern, or lie in a folder that does.
+func globObjects(bucket *s3.Bucket, prefix, pattern string) ([]*s3.Object, error) {
+	if _, err := path.Match(pattern, ""); err != nil {
+		return nil, fmt.Errorf("%s: %w: %w", bucket.URL(pattern), err, fs.ErrNotExist)
+	}
+	depth, wantsHidden := strings.Count(pattern, "/")+1, isLeftOut(path.Base(pattern))
+	objects, err := bucket.List(prefix)
+	return slices.DeleteFunc(objects, func(o *s3.Object) bool {
+		top, _ := cutKey(o.Key, depth)
+		matches, _ := path.Match(pattern, top)
+		return !matches || isLeftOut(path.Base(top)) && !wantsHidden
+	}), err
+}
+
+// cutKey returns the first depth names of a key, and the rest.
+func cutKey(key string, depth int) (top string, below []string) {
+	names := strings.Split(key, "/")
+	depth = min(depth, len(names))
+	return strings.Join(names[:depth], "/"), names[depth:]
+}
+
+// placeObjects orders and picks objects as a walk through folders at that depth would.
+func placeObjects(bucket *s3.Bucket, objects []*s3.Object, depth int) (matches []match, err error) {
+	slices.SortFunc(objects, func(a, b *s3.Object) int { return comparePaths(a.Key, b.Key) })
+	for _, o := range objects {
+		switch top, below := cutKey(o.Key, depth); {
+		case len(below) == 0:
+			matches = append(matches, match{o, "", path.Base(top)})
+		case slices.ContainsFunc(below, isLeftOut):
+		case slices.Contains(below, deltaLog):
+			return nil, deltaLake(bucket.URL(top))
+		default:
+			matches = append(matches, match{o, bucket.URL(top), path.Join(below...)})
+		}
+	}
+	return matches, nil
+}

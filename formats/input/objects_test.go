@@ -1,0 +1,99 @@
+package input
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/pbxtload/pbxtload/internal/testserver"
+)
+
+const bucketURL = "s3://" + testserver.S3Bucket + "/"
+
+// listObjects gives "folder|path|content" for each item.
+func listObjects(url string) (string, error) {
+	set, err := Expand([]string{url}, nil)
+	if err != nil {
+		return "", err
+	}
+	defer set.Close()
+	var items []string
+	for _, item := range set.Items {
+		content, err := Head(item.Input, 100)
+		if err != nil {
+			return "", err
+		}
+		items = append(items, fmt.Sprintf("%s|%s|%s", strings.TrimPrefix(item.Folder, bucketURL), item.Path, content))
+	}
+	return strings.Join(items, " "), nil
+}
+
+func TestObjects(t *testing.T) {
+	storage := testserver.S3(t)
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	if _, err := io.WriteString(packer, "2"); errors.Join(err, packer.Close()) != nil {
+		t.Fatal("gzip failed")
+	}
+	for key, content := range map[string]string{
+		"d/a/x.csv": "1", "d/a.csv.gz": packed.String(), "d/b.csv": "3", "d/_SUCCESS": "", "d/.old.csv": "no", "d/empty/": "",
+		"d2/c.csv": "4", "odd/[1].csv": "5", "odd/1.csv": "no", "lake/_delta_log/0.json": "{}",
+	} {
+		storage.Put(t, key, content)
+	}
+	for key, want := range map[string]string{
+		"d/b.csv":     "|b.csv|3",
+		"d":           "d|a/x.csv|1 d|a.csv|2 d|b.csv|3",
+		"d/":          "d|a/x.csv|1 d|a.csv|2 d|b.csv|3",
+		"d/*.csv":     "|b.csv|3",
+		"d/a*":        "d/a|x.csv|1 |a.csv|2",
+		"d*/[bc].csv": "|b.csv|3 |c.csv|4",
+		"odd/[1].csv": "|[1].csv|5",
+	} {
+		if got, err := listObjects(bucketURL + key); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", key, got, err, want)
+		}
+	}
+	for _, url := range []string{bucketURL + "d/b", bucketURL + "d/*.sql", bucketURL + "d/[", bucketURL + "d/empty", "s3://absent/x"} {
+		if _, err := listObjects(url); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: got %v", url, err)
+		}
+	}
+	if _, err := listObjects(bucketURL + "lake"); !isBadInput(err) {
+		t.Errorf("a Delta Lake table: %v", err)
+	}
+	t.Run("random access", func(t *testing.T) { testObjectIsNotDownloaded(t, storage) })
+}
+
+func testObjectIsNotDownloaded(t *testing.T, storage *testserver.ObjectStorage) {
+	const size, footer = 4 << 20, "footer"
+	storage.Put(t, "wide", strings.Repeat("x", size)+footer)
+	var asked atomic.Int64
+	storage.Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if first, last := 0, size; r.Method == http.MethodGet {
+			_, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last)
+			asked.Add(int64(last - first + 1))
+		}
+		next.ServeHTTP(w, r)
+	})
+	in, err := File(bucketURL + "wide")
+	if err != nil {
+		t.Fatal(err)
+	}
+	random, err := in.OpenRandom()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer random.Close()
+	got := make([]byte, len(footer))
+	if _, err := random.ReadAt(got, size); err != nil || string(got) != footer || asked.Load() > size/8 {
+		t.Errorf("read %q, %v, by fetching %d bytes", got, err, asked.Load())
+	}
+}

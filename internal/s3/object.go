@@ -1,0 +1,157 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// bodyTries counts tries at an answer that breaks off before it gives a byte.
+	bodyTries  = 6
+	firstPause = 50 * time.Millisecond
+	// silenceLimit is for how long an answer may stall.
+	silenceLimit = time.Minute
+
+	headBytes    = 128 << 10
+	allHeadBytes = 32 << 20
+	headRequests = 16
+)
+
+var (
+	errChanged = errors.New("the object was changed or removed while it was being read")
+	errNoRange = errors.New("the server did not send the range of bytes that was asked for")
+)
+
+// Object is one version of an object: reading fails once another has replaced it.
+type Object struct {
+	Key string
+
+	bucket *Bucket
+	size   int64
+	tag    string
+	head   []byte
+}
+
+// URL returns the object's URL.
+func (o *Object) URL() string { return o.bucket.URL(o.Key) }
+
+// Size returns the object's length in bytes.
+func (o *Object) Size() int64 { return o.size }
+
+// KeepHeads fetches the first bytes of objects side by side, so that looking at them, as
+// often as it takes to tell their formats, costs no further requests.
+func KeepHeads(ctx context.Context, objects []*Object) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(headRequests)
+	for _, o := range objects {
+		group.Go(func() error {
+			o.head = make([]byte, min(o.size, headBytes, int64(allHeadBytes/len(objects))))
+			return o.fetch(ctx, o.head, 0)
+		})
+	}
+	return group.Wait()
+}
+
+// ReadAt implements io.ReaderAt. A long read is several requests side by side.
+func (o *Object) ReadAt(into []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, fmt.Errorf("%s: negative offset", o.URL())
+	}
+	n := int(min(int64(len(into)), max(o.size-offset, 0)))
+	group, ctx := errgroup.WithContext(o.bucket.ctx)
+	group.SetLimit(rangesAhead)
+	for from := copy(into, o.head[min(offset, int64(len(o.head))):]); from < n; from += rangeBytes {
+		group.Go(func() error { return o.fetch(ctx, into[from:min(from+rangeBytes, n)], offset+int64(from)) })
+	}
+	if err := group.Wait(); err != nil {
+		return 0, err
+	}
+	if n < len(into) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+// fetch fills into. If an answer breaks off, it asks for the rest.
+func (o *Object) fetch(ctx context.Context, into []byte, offset int64) error {
+	for failures := 0; len(into) > 0; {
+		n, err := o.request(ctx, into, offset)
+		into, offset = into[n:], offset+int64(n)
+		broken, again := errors.AsType[brokenAnswer](err)
+		switch {
+		case err == nil:
+		case !again:
+			return o.bucket.explain(o.Key, err)
+		case n > 0:
+			failures = 0
+		case failures == bodyTries:
+			return o.bucket.explain(o.Key, broken)
+		default:
+			time.Sleep(firstPause << failures)
+			failures++
+		}
+	}
+	return nil
+}
+
+// brokenAnswer does not unwrap, or a reader would take its io.EOF for the object's end.
+type brokenAnswer struct{ cause error }
+
+func (b brokenAnswer) Error() string { return "the download keeps breaking off: " + b.cause.Error() }
+
+func (o *Object) request(ctx context.Context, into []byte, offset int64) (n int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	body, err := o.get(ctx, offset, offset+int64(len(into))-1)
+	if err != nil {
+		return 0, err
+	}
+	defer body.Close()
+	silence := time.AfterFunc(silenceLimit, cancel)
+	defer silence.Stop()
+	for n < len(into) {
+		more, err := body.Read(into[n:])
+		if n += more; err != nil && n < len(into) {
+			return n, brokenAnswer{err}
+		}
+		silence.Reset(silenceLimit)
+	}
+	return n, nil
+}
+
+// get checks the answer too, since not every server or proxy honours Range and If-Match.
+func (o *Object) get(ctx context.Context, first, last int64) (io.ReadCloser, error) {
+	var options minio.GetObjectOptions
+	options.Set("Range", fmt.Sprintf("bytes=%d-%d", first, last))
+	if o.tag != "" {
+		options.Set("If-Match", `"`+o.tag+`"`)
+	}
+	body, info, header, err := o.bucket.api.GetObject(ctx, o.bucket.name, o.Key, options)
+	switch minio.ToErrorResponse(err).StatusCode {
+	case http.StatusPreconditionFailed, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable:
+		return nil, errChanged
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the server keeps closing the connection")
+	} else if err != nil {
+		return nil, err
+	}
+	whole := first == 0 && last == o.size-1 && info.Size == o.size
+	switch {
+	case o.tag != "" && info.ETag != o.tag:
+		err = errChanged
+	case !whole && header.Get("Content-Range") != fmt.Sprintf("bytes %d-%d/%d", first, last, o.size):
+		err = errNoRange
+	default:
+		return body, nil
+	}
+	body.Close()
+	return nil, err
+}
