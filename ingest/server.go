@@ -32,6 +32,9 @@ type ServerOptions struct {
 	// Retry is for how long to try again after a deadlock or a lost connection, while no
 	// batch gets through. The default is a minute; a negative time means never.
 	Retry time.Duration
+	// NullBadDates stores NULL for dates that PostgreSQL does not have, such as 0000-00-00,
+	// and StripNUL removes the NUL bytes that its text cannot hold. Both are else refused.
+	NullBadDates, StripNUL bool
 	// Shard is "I/N" for one of N loaders that share a load, or "finish/N" for its last step.
 	Shard string
 }
@@ -41,7 +44,7 @@ func (o *Options) checkServers() error {
 	case len(o.Inputs) > 1 && slices.ContainsFunc(o.Inputs, remote.IsURL):
 		return invalid("a server must be the only input of a load")
 	case !remote.IsURL(o.Into) && o.Server != ServerOptions{}:
-		return invalid("--work-dir, --connections, --unordered, --retry and --shard need a server's URL for --into")
+		return invalid("--work-dir, --connections, --unordered, --retry, --shard, --null-bad-dates and --strip-nul need a server's URL for --into")
 	case !remote.IsURL(o.Into):
 		return nil
 	case o.NoIndexes:

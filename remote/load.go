@@ -44,6 +44,8 @@ type Plan struct {
 	// Unordered sends tables without a primary key over many connections, which gives up
 	// their order, and proves them by digest alone.
 	Unordered bool
+	// NullBadDates and StripNUL map values that the server cannot hold, which are else refused.
+	NullBadDates, StripNUL bool
 	// Retry is for how long to try again after failures, while no batch gets through.
 	Retry time.Duration
 
@@ -91,7 +93,10 @@ type load struct {
 // that matches none of the engine's, the same Plan goes on where this one stopped.
 func (s *Server) Load(ctx context.Context, plan Plan) (*Result, error) {
 	l := &load{Plan: plan, server: s, result: Result{Tables: map[schema.Name]Outcome{}}}
-	l.job = driver.Job{Mark: plan.Mark, Mode: plan.Mode, Objects: plan.Objects, InPlace: plan.Shard.Count > 0, Warn: l.warn}
+	l.job = driver.Job{
+		Mark: plan.Mark, Mode: plan.Mode, Objects: plan.Objects, InPlace: plan.Shard.Count > 0, Warn: l.warn,
+		Connections: plan.Connections, NullBadDates: plan.NullBadDates, StripNUL: plan.StripNUL,
+	}
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
 	}

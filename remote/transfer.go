@@ -78,7 +78,7 @@ func (t *transfer) prepare(ctx context.Context) error {
 	if l.job.InPlace && !t.Exists {
 		return driver.Invalid("--shard loads into tables that exist; create it first, distributed as it should be")
 	}
-	if err := l.server.driver.Adapt(ctx, t.Table); err != nil {
+	if err := l.server.driver.Adapt(ctx, &l.job, t.Table); err != nil {
 		return err
 	}
 	t.starts = make([]int64, t.Rows.Parts()+1)

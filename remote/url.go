@@ -8,6 +8,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
 	"github.com/pbxtload/pbxtload/remote/internal/mysql"
+	"github.com/pbxtload/pbxtload/remote/internal/postgres"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 )
 
 // drivers has the kinds of server, by the scheme of their URLs.
-var drivers = map[string]driver.Open{"mysql": mysql.Open, "mariadb": mysql.Open}
+var drivers = map[string]driver.Open{"mysql": mysql.Open, "mariadb": mysql.Open, "postgres": postgres.Open, "postgresql": postgres.Open}
 
 // IsURL reports whether a place is a server.
 func IsURL(place string) bool {
@@ -53,6 +54,9 @@ func splitPassword(place string) (address *url.URL, password string, err error) 
 		address.User = url.User(address.User.Username())
 	}
 	password = cmp.Or(password, take(query, "password"))
+	if query.Has("sslpassword") {
+		return nil, "", driver.Invalid("give the password of a TLS key in PGSSLPASSWORD, not in the URL")
+	}
 	setQuery(address, query)
 	return address, password, nil
 }
@@ -71,7 +75,7 @@ func parseURL(place string) (config driver.Config, err error) {
 		return config, err
 	}
 	query := config.URL.Query()
-	if (config.URL.Hostname() == "") == (query.Get("socket") == "") {
+	if (config.URL.Hostname()+query.Get("host") == "") == (query.Get("socket") == "") {
 		return config, driver.Invalid("%s must name either a host or a socket, as in %s://user@host:port/db or %[2]s://user@/db?socket=PATH",
 			config.URL, config.URL.Scheme)
 	}

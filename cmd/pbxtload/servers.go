@@ -15,6 +15,8 @@ func addServerFlags(flags *pflag.FlagSet, o *ingest.ServerOptions) {
 	flags.BoolVar(&o.Unordered, "unordered", false, "send tables without a primary key to a server in any order, over all connections")
 	flags.StringVar(&o.WorkDir, "work-dir", "", "keep the rows in `FOLDER` until a server has them (default: the folder for temporary files)")
 	flags.StringVar(&o.Shard, "shard", "", "send `I/N` of the rows to a cluster; finish/N then checks all parts")
+	flags.BoolVar(&o.NullBadDates, "null-bad-dates", false, "store NULL in PostgreSQL for dates that it lacks, such as 0000-00-00")
+	flags.BoolVar(&o.StripNUL, "strip-nul", false, "remove NUL bytes from text, which PostgreSQL cannot hold")
 	flags.Func("retry", "try a server again for `DURATION` after a deadlock or a lost connection (default 1m)", func(text string) (err error) {
 		if o.Retry, err = time.ParseDuration(text); o.Retry == 0 {
 			o.Retry = -1

@@ -27,7 +27,7 @@ type Open func(context.Context, Config) (Server, error)
 
 // Config says how to reach a server.
 type Config struct {
-	// URL has no password, so it may be printed. It has a host or the parameter "socket".
+	// URL has no password, so it may be printed. It has a host, or a parameter "host" or "socket".
 	// The parameters "books" and "password-file" are taken out; a driver refuses others
 	// that it does not know.
 	URL *url.URL
@@ -74,7 +74,7 @@ type Server interface {
 	// Adapt changes a table to what the server will hold, without writing to the server.
 	// It may replace Schema by a changed Clone, and wrap Rows to map or refuse values; if
 	// values change it must compute Proof anew. All rows are read once before Begin.
-	Adapt(context.Context, *Table) error
+	Adapt(context.Context, *Job, *Table) error
 	// Begin creates the books if need be, and finds out how far the job has got.
 	Begin(context.Context, *Job) (Load, error)
 	// Transient reports whether trying again may help: a deadlock, a lost connection, or a
@@ -92,6 +92,10 @@ type Job struct {
 	// InPlace sends rows straight into tables that exist, as shards do. Nothing is created,
 	// indexed, swapped or dropped, and Publish only records the load.
 	InPlace bool
+	// Connections is how many may work at a time.
+	Connections int
+	// NullBadDates and StripNUL let Adapt map such values, where the server cannot hold them.
+	NullBadDates, StripNUL bool
 	// Warn tells the user something, under a short fixed kind. Any goroutine may call it.
 	Warn func(kind, example string)
 }

@@ -1,0 +1,80 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// load is one try at a job.
+type load struct {
+	*server
+	job *driver.Job
+}
+
+// Begin implements driver.Server.
+func (s *server) Begin(ctx context.Context, job *driver.Job) (driver.Load, error) {
+	l := &load{s, job}
+	s.pool.close()
+	s.pool = newPool(s.pool.config, "", job.Connections)
+	if err := s.openBooks(ctx, s.control); err != nil {
+		return nil, err
+	}
+	records, err := l.ownRecords(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pending, wanted := 0, map[string]string{}
+	for _, t := range job.Tables {
+		if records[t.Schema.Name].Pending {
+			pending++
+		}
+		staged := l.stagingOf(t)
+		wanted[staged.name] = staged.content
+	}
+	if pending > 0 && pending == len(job.Tables) {
+		s.published = job
+	}
+	return l, s.dropStagings(ctx, s.control, wanted)
+}
+
+func (l *load) ownRecords(ctx context.Context) (map[schema.Name]record, error) {
+	records, err := l.records(ctx, l.control)
+	own := map[schema.Name]record{}
+	for _, r := range records {
+		if r.Mark == l.job.Mark {
+			own[r.Name] = r
+		}
+	}
+	return own, err
+}
+
+func (l *load) Visible() bool { return l.published == l.job }
+
+func (l *load) stagingOf(t *driver.Table) *staging {
+	hash := func(facts ...any) string { return fmt.Sprintf("%x", xxh3.HashString128(asJSON(facts)).Bytes()) }
+	return &staging{
+		load: l, table: t.Schema, extends: l.job.Extends(t),
+		name: "stage_" + hash(t.Schema.Name), content: hash(l.job.Mark, t.Schema, t.Proof, l.job.Extends(t)),
+	}
+}
+
+func (l *load) Stage(ctx context.Context, t *driver.Table) (driver.Staging, error) {
+	s := l.stagingOf(t)
+	found, err := l.control.text(ctx, "SELECT to_regclass($1) FROM "+l.inBooks("stagings")+" WHERE name = $2", s.relation(), s.name)
+	if found == "" && err == nil {
+		err = s.Reset(ctx)
+	}
+	return s, err
+}
+
+func (l *load) Discard(ctx context.Context) error {
+	if l.Visible() {
+		return nil
+	}
+	return l.dropStagings(ctx, l.control, nil)
+}

@@ -1,0 +1,148 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pbxtload/pbxtload/internal/sorting"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	// partPages is how many of a table's pages one query reads.
+	partPages = 1024
+	// A batch that is read ends at either size.
+	readRows, readBytes = 4096, 1 << 20
+	sortMemory          = 64 << 20
+	binaryFormat        = 1
+)
+
+func (r *reader) Rows(ctx context.Context, table *schema.Table) (schema.Rows, error) {
+	return r.rowsAt(ctx, table, r.relation(table.Name))
+}
+
+// rowsAt reads the columns of table from a relation.
+func (r *reader) rowsAt(ctx context.Context, table *schema.Table, relation string) (schema.Rows, error) {
+	s := &scan{ctx: ctx, reader: r, table: table, relation: relation}
+	err := s.with(func(c conn) (err error) {
+		if s.storage, err = storageOf(ctx, c, relation); err != nil {
+			return err
+		}
+		attributes, err := attributesOf(ctx, c, relation)
+		s.fields = each(table.Columns, func(column schema.Column) string {
+			a, _ := findAttribute(attributes, column.Name) // the server will name one that is gone
+			return cast(quote(column.Name), a.sqlType, sqlType(&column.Type))
+		})
+		return err
+	})
+	if len(table.PrimaryKey) == 0 {
+		s.pages = 0 // one query, in the order of storage
+		return s, err
+	}
+	return inKeyOrder{s}, err
+}
+
+// scan reads a table as it is stored. Each part is a range of pages.
+type scan struct {
+	storage
+	ctx      context.Context
+	reader   *reader
+	table    *schema.Table
+	relation string
+	fields   []string
+}
+
+// with does not queue for a pinned table's lock: whoever is ahead in the queue waits for
+// the snapshot to end, and the server could not see that deadlock.
+func (s *scan) with(use func(conn) error) error {
+	return s.reader.pool.with(s.ctx, func(c conn) error {
+		if s.reader.pinned {
+			if err := c.run(s.ctx, "LOCK TABLE "+s.relation+" IN ACCESS SHARE MODE NOWAIT"); err != nil {
+				return fmt.Errorf("table %s is about to be changed by another session: %w", s.table.Name, err)
+			}
+		}
+		return use(c)
+	})
+}
+
+func (s *scan) Types() []schema.Type { return s.table.Types() }
+func (s *scan) Parts() int           { return int(s.pages/partPages) + 1 }
+
+func (s *scan) query(part int) string {
+	query := "SELECT " + list(s.fields) + " FROM " + s.from + " WHERE true"
+	if part > 0 {
+		query += fmt.Sprintf(" AND ctid >= '(%d,0)'", part*partPages)
+	}
+	if part < s.Parts()-1 {
+		query += fmt.Sprintf(" AND ctid < '(%d,0)'", (part+1)*partPages)
+	}
+	return query
+}
+
+func (s *scan) ReadPart(part int, yield func(*schema.Batch) error) error {
+	codecs, err := codecsOf(s.table)
+	if err != nil {
+		return err
+	}
+	return s.with(func(c conn) error {
+		ctx, cancel := context.WithCancel(s.ctx)
+		defer cancel()
+		result := c.ExecParams(ctx, s.query(part), nil, nil, nil, []int16{binaryFormat})
+		if err := s.decode(result, codecs, yield); err != nil {
+			cancel() // which spares reading the rest
+			_, _ = result.Close()
+			return err
+		}
+		_, err := result.Close()
+		return err
+	})
+}
+
+func (s *scan) decode(result *pgconn.ResultReader, codecs []codec, yield func(*schema.Batch) error) error {
+	types := s.Types()
+	batch, size := schema.NewBatch(types), 0
+	for result.NextRow() {
+		for i, field := range result.Values() {
+			if size += len(field); field == nil {
+				batch.Columns[i].AppendNull()
+			} else if err := codecs[i].get(&batch.Columns[i], field); err != nil {
+				return fmt.Errorf("table %s, column %q: cannot read a value as %s: %w", s.table.Name, s.table.Columns[i].Name, &types[i], err)
+			}
+		}
+		if batch.Len() == readRows || size >= readBytes {
+			if err := yield(batch); err != nil {
+				return err
+			}
+			batch.Reset(types)
+			size = 0
+		}
+	}
+	if batch.Len() == 0 {
+		return nil
+	}
+	return yield(batch)
+}
+
+// inKeyOrder sorts a scan here, since the server has none of MySQL's collations. It has one
+// part, so that the sorted rows need not outlive a call.
+type inKeyOrder struct{ *scan }
+
+func (o inKeyOrder) Parts() int { return 1 }
+
+func (o inKeyOrder) ReadPart(_ int, yield func(*schema.Batch) error) error {
+	key, err := sorting.NewKey(o.Types(), each(o.table.PrimaryKey, func(p schema.KeyPart) sorting.Column { return sorting.Column{Position: p.Column} }))
+	if err != nil {
+		return err
+	}
+	sorted, err := sorting.Sort(o.ctx, o.scan, key, sorting.Options{Workers: min(readConnections, o.scan.Parts()), Memory: sortMemory})
+	if err != nil {
+		return err
+	}
+	for part := 0; part < sorted.Parts() && err == nil; part++ {
+		err = sorted.ReadPart(part, yield)
+	}
+	return errors.Join(err, sorted.Close())
+}

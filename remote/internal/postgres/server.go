@@ -1,0 +1,168 @@
+// Package postgres is the driver for PostgreSQL. Rows travel in its binary format. MySQL's
+// databases become schemas, and the books keep each table's MySQL definition, so that its
+// rows are read back with the types, the order and thus the checksums that they came with.
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/remote/internal/driver"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+const (
+	publicSchema = "public"
+	lockPoll     = 50 * time.Millisecond
+	readOnly     = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+)
+
+type server struct {
+	reader
+	// schema is the one that the URL names, or "".
+	schema string
+	// control holds the lock and publishes, so whoever gets the lock finds no publishing under way.
+	control conn
+	// published is the job whose rows are known to be visible.
+	published *driver.Job
+}
+
+// Open implements driver.Open.
+func Open(ctx context.Context, c driver.Config) (driver.Server, error) {
+	config, err := connectionConfig(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkName("the schema for the books", c.Books); err != nil {
+		return nil, err
+	}
+	s := &server{schema: c.URL.Query().Get("schema")}
+	s.reader = reader{pool: newPool(config, "", readConnections), layout: layout{books: c.Books}}
+	hasMain, err := ask(ctx, s.pool, func(c conn) (string, error) {
+		return c.text(ctx, "SELECT 1 FROM pg_namespace WHERE nspname = $1", schema.MainDatabase)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.mainIsPublic = s.schema == "" && hasMain == ""
+	return s, nil
+}
+
+func (s *server) Defaults() driver.Defaults { return driver.Defaults{Database: s.schema} }
+
+func (s *server) Close() error {
+	s.unlock()
+	s.pool.close()
+	return nil
+}
+
+func (s *server) unlock() {
+	if s.control.PgConn != nil {
+		s.control.close()
+		s.control = conn{}
+	}
+}
+
+func (s *server) Lock(ctx context.Context, name string, wait time.Duration) (err error) {
+	if s.control.PgConn != nil && s.control.Ping(ctx) == nil {
+		return nil
+	}
+	s.unlock()
+	if s.control, err = connect(ctx, s.pool.config, ""); err != nil {
+		return err
+	}
+	key := strconv.FormatInt(int64(xxh3.HashString(s.books+"\x00"+name)), 10)
+	for deadline := time.Now().Add(wait); err == nil; time.Sleep(lockPoll) {
+		var taken string
+		if taken, err = s.control.text(ctx, "SELECT pg_try_advisory_lock($1)", key); taken == "t" {
+			return nil
+		}
+		if err == nil && time.Now().After(deadline) {
+			err = driver.ErrLocked
+		}
+	}
+	s.unlock()
+	return err
+}
+
+// Snapshot exports one from a connection that stays open, and all readers import it.
+func (s *server) Snapshot(ctx context.Context) (driver.Reader, error) {
+	holder, err := connect(ctx, s.pool.config, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	id, err := holder.text(ctx, "SELECT pg_export_snapshot()")
+	if err != nil {
+		holder.close()
+		return nil, err
+	}
+	readers := newPool(s.pool.config, readOnly+"; SET TRANSACTION SNAPSHOT "+literal(id), readConnections)
+	return &snapshot{reader: reader{pool: readers, layout: s.layout, pinned: true}, holder: holder}, nil
+}
+
+type snapshot struct {
+	reader
+	mutex  sync.Mutex
+	holder conn
+}
+
+// Describe also locks the table. A snapshot does not hide DROP, TRUNCATE or a rename, so
+// the name must still lead to the storage that the snapshot knows.
+func (s *snapshot) Describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	relation := s.relation(name)
+	if err := s.holder.run(ctx, "LOCK TABLE "+relation+" IN ACCESS SHARE MODE"); err != nil {
+		return nil, fmt.Errorf("table %s: %w", name, err)
+	}
+	same, err := s.holder.text(ctx, `SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE c.oid = $1::regclass AND nspname = $2 AND relname = $3 AND relfilenode = coalesce(pg_relation_filenode(c.oid), 0)`,
+		relation, s.schemaOf(name.Database), name.Table)
+	if err != nil {
+		return nil, err
+	} else if same == "" {
+		return nil, fmt.Errorf("table %s was replaced just as reading began; try again", name)
+	}
+	return s.describe(ctx, s.holder, name)
+}
+
+func (s *snapshot) Close() error {
+	s.pool.close()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.holder.close()
+	return nil
+}
+
+// layout says where things are on a server.
+type layout struct {
+	books string
+	// mainIsPublic makes the default database, main, the default schema, public.
+	mainIsPublic bool
+}
+
+func (l layout) schemaOf(database string) string {
+	if l.mainIsPublic && database == schema.MainDatabase {
+		return publicSchema
+	}
+	return database
+}
+
+func (l layout) nameOf(inSchema, table string) schema.Name {
+	if l.mainIsPublic && inSchema == publicSchema {
+		inSchema = schema.MainDatabase
+	}
+	return schema.Name{Database: inSchema, Table: table}
+}
+
+// relation returns the SQL that names a table, or something else in its schema.
+func (l layout) relation(name schema.Name) string {
+	return quote(l.schemaOf(name.Database)) + "." + quote(name.Table)
+}
+
+func (l layout) inBooks(name string) string { return quote(l.books) + "." + quote(name) }
