@@ -90,8 +90,9 @@ func (d dice) column() randomColumn {
 		{definition: "YEAR", literal: func() string { return fmt.Sprint(1890 + d.IntN(270)) }},
 		{definition: `ENUM('z','it''s','2','é')`, literal: small},
 		{definition: `SET('y','a b','1')`, literal: small},
-		{definition: d.oneOf("CHAR(8)", "VARCHAR(20)") + collation, literal: d.text},
-		{definition: "VARCHAR(5)" + collation, literal: d.text},
+		// MariaDB keeps a CHAR padded, which can order its key against a NO PAD collation.
+		{definition: "CHAR(8)" + strings.Replace(collation, "_nopad", "", 1), literal: d.text},
+		{definition: d.oneOf("VARCHAR(5)", "VARCHAR(20)") + collation, literal: d.text},
 		{definition: d.oneOf("TINYTEXT", "LONGTEXT") + collation, literal: d.text, keyPart: "(40)"},
 		{definition: d.oneOf("BINARY(5)", "VARBINARY(9)"), literal: d.bytes, raw: true},
 		{definition: "BLOB", literal: d.bytes, keyPart: "(9)", raw: true},
