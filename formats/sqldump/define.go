@@ -2,6 +2,7 @@ package sqldump
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pbxtload/pbxtload/formats"
@@ -177,12 +178,19 @@ func (s *script) alterTable(t *ddl.Tokens) error {
 	case altered.Reshaped && table.filled && wanted:
 		return unsupported(fmt.Sprintf("ALTER TABLE that changes the columns of %q after its rows", name))
 	}
+	if wanted && table.filled && !s.mode.keepZero && isNumbered(altered.Table) && !isNumbered(table.definition) {
+		s.warn("rows not renumbered", fmt.Sprintf("a server would give new numbers to any rows of %q with 0 in the auto-increment column; they keep it", name))
+	}
 	if altered.Table.Name != name {
 		if err := s.catalog.rename(name, altered.Table.Name); err != nil {
 			return err
 		}
 	}
 	return s.catalog.redefine(table, altered.Table)
+}
+
+func isNumbered(table *schema.Table) bool {
+	return slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.AutoIncrement })
 }
 
 func (s *script) truncate(t *ddl.Tokens) error {

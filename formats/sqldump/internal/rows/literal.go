@@ -2,7 +2,6 @@ package rows
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -234,87 +233,4 @@ func (p *parser) introduced(charset string, depth int) (literal, error) {
 	l.kind = stringLiteral
 	l.charset, err = collation.LookupCharset(charset)
 	return l, err
-}
-
-// call consumes, from after its bracket, one of the functions that tools write in place
-// of a literal.
-func (p *parser) call(function string, depth int) (literal, error) {
-	var apply func(argument literal) (literal, error)
-	switch function {
-	case "UNHEX":
-		apply = p.unhex
-	case "FROM_BASE64":
-		apply = fromBase64
-	case "CONVERT":
-		apply = p.convert
-	case "CAST":
-		apply = p.castAsJSON
-	case "ST_GEOMFROMTEXT", "GEOMFROMTEXT", "ST_GEOMETRYFROMTEXT":
-		apply = p.geometryFromText
-	default:
-		return literal{}, fmt.Errorf("the function %.64q is not evaluated; only literal values are supported", function)
-	}
-	l, err := p.literal(depth + 1)
-	if err != nil {
-		return l, err
-	}
-	null := l.kind == nullLiteral
-	if l.kind == numberLiteral {
-		return l, errExpression
-	}
-	if l, err = apply(l); err == nil && !p.accept(')') {
-		err = errExpression
-	}
-	if null {
-		l = literal{kind: nullLiteral}
-	}
-	return l, err
-}
-
-func binaryString(text []byte) (literal, error) {
-	charset, err := collation.LookupCharset("binary")
-	return literal{kind: stringLiteral, text: text, charset: charset}, err
-}
-
-func (p *parser) unhex(argument literal) (literal, error) {
-	l, err := p.fromHex(argument.text, value.BinaryString)
-	if err != nil {
-		return l, err
-	}
-	return binaryString(l.text)
-}
-
-func fromBase64(argument literal) (literal, error) {
-	text, err := base64.StdEncoding.AppendDecode(nil, argument.text)
-	if err != nil {
-		return literal{}, errDigits
-	}
-	return binaryString(text)
-}
-
-// convert reads the rest of CONVERT(x USING set), which mydumper writes for JSON.
-func (p *parser) convert(l literal) (literal, error) {
-	if !p.acceptWord("using") {
-		return l, errExpression
-	}
-	charset, err := collation.LookupCharset(p.name())
-	if err != nil {
-		return l, err
-	}
-	if l.kind == stringLiteral && !l.charset.IsBinary() && !charset.IsBinary() && l.charset != charset {
-		text, valid := l.charset.ToUTF8(nil, l.text)
-		if !valid || !charset.IsUTF8() {
-			return l, errExpression
-		}
-		l.text = text
-	}
-	l.kind, l.charset = stringLiteral, charset
-	return l, nil
-}
-
-func (p *parser) castAsJSON(l literal) (literal, error) {
-	if !p.acceptWord("as") || !p.acceptWord("json") {
-		return l, errExpression
-	}
-	return l, nil
 }
