@@ -8,7 +8,6 @@ import (
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/vitess/go/mysql"
-	"github.com/dolthub/vitess/go/sqltypes"
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
 	"github.com/pbxtload/pbxtload/engine"
@@ -192,27 +191,4 @@ func (s *Session) rename(t *ddl.Tokens) (err error) {
 		return err
 	}
 	return s.define(d)
-}
-
-// showCreate gives a definition as the store has it, of which the layer knows only a part.
-func (s *Session) showCreate(t *ddl.Tokens) (*sqltypes.Result, error) {
-	name, err := s.tableName(t)
-	if err = cmp.Or(err, expectEnd(t)); err != nil {
-		return nil, syntaxError(err)
-	}
-	if table := s.findTable(name); table != nil {
-		stored, _, err := s.state.Open(table.Name)
-		if err != nil {
-			return nil, err
-		}
-		if table = table.Clone(); stored.NextAutoIncrement() > 1 {
-			table.AutoIncrement = stored.NextAutoIncrement()
-		}
-		return textResult("Table", table.Name.Table, "Create Table", ddl.CreateTable(table)), nil
-	}
-	view, err := s.state.FindView(name)
-	if view == nil {
-		return nil, cmp.Or(err, error(sql.ErrTableNotFound.New(name.Table)))
-	}
-	return textResult("View", view.Name, "Create View", view.SQL, "character_set_client", "utf8mb4", "collation_connection", "utf8mb4_general_ci"), nil
 }

@@ -63,6 +63,11 @@ func (s *Session) tokens(query, collation string) (*ddl.Tokens, error) {
 
 // dispatch runs a statement, and returns the last piece of its result.
 func (s *Session) dispatch(query string, args []sqltypes.Value, emit Emit) (*sqltypes.Result, error) {
+	if rest, ok := strings.CutPrefix(query, dumpQuestion); ok {
+		if columns := s.columnsToDump(rest); columns != nil {
+			return columns, nil
+		}
+	}
 	t := s.ownTokens(query)
 	switch {
 	case t == nil:
@@ -71,6 +76,8 @@ func (s *Session) dispatch(query string, args []sqltypes.Value, emit Emit) (*sql
 		return new(sqltypes.Result), nil
 	case t.Accept("SHOW", "CREATE", "TABLE"), t.Accept("SHOW", "CREATE", "VIEW"):
 		return s.showCreate(t)
+	case t.Accept("SHOW", "CREATE", "DATABASE"), t.Accept("SHOW", "CREATE", "SCHEMA"):
+		return s.showCreateDatabase(t)
 	case t.Accept("SET"):
 		return s.set(query, args, emit)
 	}

@@ -8,7 +8,6 @@ package session
 import (
 	"context"
 	"io"
-	"math"
 	"os"
 	"sync"
 
@@ -22,14 +21,14 @@ import (
 )
 
 // Version is what clients are told: the MySQL whose SQL the layer speaks.
-const Version = "8.0.33-pbxtsql"
+const Version = "8.0.31-pbxtsql"
 
 // Engine is the SQL layer over a store. It is safe for concurrent use.
 type Engine struct {
 	layer *sqle.Engine
 	store *storage.Store
-	// NoShortcuts sends every statement the ordinary way. Set it before the first session.
-	NoShortcuts bool
+	// noShortcuts sends every statement the ordinary way. Tests compare the two.
+	noShortcuts bool
 	// sessions has each open *Session by its id.
 	sessions sync.Map
 }
@@ -47,7 +46,6 @@ var setDefaults = sync.OnceValue(func() error {
 		"version_comment":  "pbxtsql",
 		// A merge join would need the layer's collations to agree with ours to the letter.
 		sql.DisableMergeJoin: int8(1),
-		"sql_select_limit":   int64(math.MaxInt32),
 	})
 })
 

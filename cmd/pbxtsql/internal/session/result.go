@@ -98,12 +98,14 @@ func decimalsOf(typ sql.Type) uint32 {
 	return 0
 }
 
-// textResult returns one row of text, given as pairs of a column's name and its value.
-func textResult(pairs ...string) *sqltypes.Result {
+// textResult returns columns of text, whose cells are given row by row.
+func textResult(names []string, cells ...string) *sqltypes.Result {
 	out := new(rowWriter)
-	for i := 0; i < len(pairs); i += 2 {
-		out.fields = append(out.fields, &query.Field{Name: pairs[i], Type: sqltypes.VarChar, Charset: uint32(sql.Collation_utf8mb4_general_ci)})
-		out.text = append(out.text, pairs[i+1]...)
+	for _, name := range names {
+		out.fields = append(out.fields, &query.Field{Name: name, Type: sqltypes.VarChar, Charset: uint32(sql.Collation_utf8mb4_general_ci)})
+	}
+	for _, cell := range cells {
+		out.text = append(out.text, cell...)
 		out.endValue()
 	}
 	return out.result()

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/mysql_db"
+	"github.com/dolthub/go-mysql-server/sql/types"
 	"github.com/dolthub/vitess/go/mysql"
 	"github.com/dolthub/vitess/go/sqltypes"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
@@ -39,14 +41,13 @@ type Session struct {
 	savepoints       []savepoint
 	shortcuts        shortcuts
 	prepared         map[string]bool
-	// Shortcuts counts the statements that did not go through the layer's planner.
-	Shortcuts int
 }
 
 // NewSession starts a session, whose statements end with ctx. KILL calls hangUp.
 func (e *Engine) NewSession(ctx context.Context, id uint32, address string, hangUp func()) *Session {
 	base := sql.NewBaseSessionWithClientServer("", sql.Client{User: "root", Address: address}, id)
 	s := &Session{engine: e, state: &storage.State{BaseSession: base, Store: e.store}, hangUp: hangUp, lifetime: ctx}
+	base.SetPrivilegeSet(mysql_db.NewPrivilegeSetWithAllPrivileges(), 1) // or information_schema hides things
 	s.renewContext()
 	s.readSettings()
 	e.sessions.Store(id, s)
@@ -171,7 +172,7 @@ func (s *Session) guarded(run func() (*sqltypes.Result, error)) (result *sqltype
 
 // SQLError gives an error the number and state that a MySQL server would.
 func SQLError(err error) *mysql.SQLError {
-	const readOnlyOption = 1290
+	const outOfRange, readOnlyOption, checkViolated = 1264, 1290, 3819
 	known := func(number int, state string) *mysql.SQLError { return mysql.NewSQLError(number, state, "%v", err) }
 	switch {
 	case errors.Is(err, engine.ErrConflict):
@@ -182,6 +183,14 @@ func SQLError(err error) *mysql.SQLError {
 		return mysql.NewSQLError(mysql.ERQueryInterrupted, "70100", "the statement was interrupted")
 	case errors.Is(err, engine.ErrReadOnly):
 		return known(readOnlyOption, mysql.SSUnknownSQLState)
+	case errors.Is(err, errors.ErrUnsupported):
+		return known(mysql.ERNotSupportedYet, mysql.SSClientError)
+	case sql.ErrValueOutOfRange.Is(err):
+		return known(outOfRange, "22003")
+	case types.ErrLengthBeyondLimit.Is(err):
+		return known(mysql.ERDataTooLong, "22001")
+	case sql.ErrCheckConstraintViolated.Is(err):
+		return known(checkViolated, mysql.SSUnknownSQLState)
 	case isDuplicate(err):
 		return known(mysql.ERDupEntry, mysql.SSDupKey)
 	case sql.ErrSyntaxError.Is(err):

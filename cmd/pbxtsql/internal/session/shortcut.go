@@ -29,6 +29,8 @@ type shortcuts struct {
 	inserts map[string]*insertPlan
 	shape   []byte
 	numbers []int64
+	// taken counts the statements that went by a short cut.
+	taken int
 }
 
 // shortcut returns nil and no error for a statement that must go the ordinary way.
@@ -46,7 +48,7 @@ func (s *Session) shortcut(query string, args []sqltypes.Value) (result *sqltype
 	}
 	if result != nil {
 		s.state.ClearWarnings()
-		s.Shortcuts++
+		s.shortcuts.taken++
 	}
 	return result, err
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/plan"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/go-mysql-server/sql/types"
+
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/values"
 )
 
 func init() {
@@ -58,19 +60,37 @@ func finishPlan(ctx *sql.Context, _ *analyzer.Analyzer, node sql.Node, scope *pl
 	return node, pushed && exact, err
 }
 
-// makeExact mends two places where the layer changes numbers in silence: it clamps what
-// UPDATE assigns, and it adds integers as floats.
+// makeExact mends the places where the layer changes numbers in silence: it clamps what
+// UPDATE assigns, adds integers as floats, and reads the numbers in JSON as floats.
 func makeExact(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentity, error) {
 	source := transform.SameTree
-	if insert, ok := node.(*plan.InsertInto); ok && !insert.LiteralValueSource {
-		rows, same, err := makeExact(ctx, insert.Source)
+	if insert, ok := node.(*plan.InsertInto); ok {
+		rows, err := exactSource(ctx, insert)
 		if err != nil {
-			return nil, same, err
+			return nil, source, err
 		}
-		node, source = insert.WithSource(rows), same
+		node, source = insert.WithSource(rows), transform.NewTree
 	}
 	node, same, err := transform.NodeExprsWithOpaque(ctx, node, exactExpression)
 	return node, same && source, err
+}
+
+func exactSource(ctx *sql.Context, insert *plan.InsertInto) (rows sql.Node, err error) {
+	if rows = insert.Source; !insert.LiteralValueSource {
+		rows, _, err = makeExact(ctx, rows)
+	}
+	columns := insert.Destination.Schema(ctx)
+	project, ok := rows.(*plan.Project)
+	if err != nil || !ok || len(project.Projections) != len(columns) {
+		return rows, err
+	}
+	cells := slices.Clone(project.Projections)
+	for i, column := range columns {
+		if _, given := cells[i].(*expression.GetField); given && types.IsJSON(column.Type) {
+			cells[i] = &mapped{cells[i], fitting(column.Type)}
+		}
+	}
+	return project.WithExpressions(ctx, cells...)
 }
 
 func exactExpression(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
@@ -92,9 +112,12 @@ func exactExpression(ctx *sql.Context, e sql.Expression) (sql.Expression, transf
 	return e, transform.NewTree, err
 }
 
-// fitting converts a number as INSERT does: rounded, and refused if it is out of range.
+// fitting converts a value for a column. A number is rounded, and refused if it is out of range.
 func fitting(typ sql.Type) func(*sql.Context, any) (any, error) {
 	return func(ctx *sql.Context, given any) (any, error) {
+		if text, ok := given.(string); ok && types.IsJSON(typ) {
+			return values.ParseJSON(text)
+		}
 		number, ok := typ.(sql.RoundingNumberType)
 		if !ok {
 			return given, nil

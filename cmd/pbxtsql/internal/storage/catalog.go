@@ -134,13 +134,41 @@ var (
 func (d database) Name() string { return string(d) }
 
 func (d database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table, bool, error) {
-	state := stateOf(ctx)
-	found, err := state.Find(schema.Name{Database: string(d), Table: name})
-	if found == nil {
+	name, err := d.spelling(ctx, name)
+	if name == "" {
 		return nil, false, err
 	}
-	_, def, err := state.Open(found.Name)
+	_, def, err := stateOf(ctx).Open(schema.Name{Database: string(d), Table: name})
 	return &table{def: def}, err == nil, err
+}
+
+// spelling returns the name that a table has in the store, or "". The layer asks in lower
+// case, so between tables whose names differ only in case the statement's text decides.
+func (d database) spelling(ctx *sql.Context, name string) (string, error) {
+	all, err := d.GetTableNames(ctx)
+	twins := slices.DeleteFunc(all, func(other string) bool { return !strings.EqualFold(other, name) })
+	if len(twins) <= 1 {
+		return strings.Join(twins, ""), err
+	}
+	tokens, err := ddl.NewTokens([]byte(ctx.Query()), ddl.Context{ANSIQuotes: sql.LoadSqlMode(ctx).AnsiQuotes()})
+	if err != nil {
+		return "", err
+	}
+	var spelled []string
+	isListing := tokens.Accept("SHOW") // which asks for each table by its own name
+	for !tokens.AtEnd() {
+		token := tokens.Next()
+		isListing = isListing || token.Kind != ddl.String && strings.EqualFold(token.Text, sql.InformationSchemaDatabaseName)
+		if token.Kind != ddl.String && slices.Contains(twins, token.Text) && !slices.Contains(spelled, token.Text) {
+			spelled = append(spelled, token.Text)
+		}
+	}
+	if len(spelled) == 1 {
+		return spelled[0], nil
+	} else if isListing && slices.Contains(twins, name) {
+		return name, nil
+	}
+	return "", Unsupported("the names of tables %q differ only in case: a statement can use one of them, spelled exactly", twins)
 }
 
 func (d database) GetTableNames(ctx *sql.Context) (names []string, err error) {
@@ -190,9 +218,10 @@ func (d database) CreateTable(ctx *sql.Context, name string, columns sql.Primary
 }
 
 func (d database) DropTable(ctx *sql.Context, name string) error {
-	found, err := stateOf(ctx).Find(schema.Name{Database: string(d), Table: name})
-	if found == nil {
+	spelled, err := d.spelling(ctx, name)
+	if spelled == "" {
 		return cmp.Or(err, error(sql.ErrTableNotFound.New(name)))
 	}
-	return stateOf(ctx).Define(engine.Definitions{DropTables: []schema.Name{found.Name}, Note: "drop table " + found.Name.String()})
+	full := schema.Name{Database: string(d), Table: spelled}
+	return stateOf(ctx).Define(engine.Definitions{DropTables: []schema.Name{full}, Note: "drop table " + full.String()})
 }

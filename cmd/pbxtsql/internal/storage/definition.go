@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,8 @@ type Definition struct {
 	// shown is the reverse of Stored.
 	shown   []int
 	indexes []sql.Index
+	// uncomputed names the generated columns that read as NULL.
+	uncomputed []string
 }
 
 func newDefinition(table *engine.TxTable) (*Definition, error) {
@@ -93,7 +96,7 @@ func defaultOf(c *schema.Column, typ sql.Type) (*sql.ColumnDefaultValue, error) 
 	if c.Default == nil || c.Default.Null {
 		return nil, nil
 	} else if c.Default.Expression != "" {
-		return sql.NewUnresolvedColumnDefaultValue(c.Default.Expression), nil
+		return expressionDefault(c.Default.Expression), nil
 	}
 	parser, err := value.NewParser(&c.Type, value.Rules{})
 	if err != nil {
@@ -111,8 +114,8 @@ func defaultOf(c *schema.Column, typ sql.Type) (*sql.ColumnDefaultValue, error) 
 	return &sql.ColumnDefaultValue{Expr: literal, OutType: typ, Literal: true, ReturnNil: !c.NotNull}, nil
 }
 
-// generatedColumn has the layer compute a column whenever it is read. ROW START and ROW END
-// have no expression, and are NULL.
+// generatedColumn has the layer compute a column whenever it is read. One that it cannot
+// compute, such as ROW START, is NULL.
 func (d *Definition) generatedColumn(g schema.GeneratedColumn) (*sql.Column, error) {
 	tokens, end := tokensOf(g.SQL), 0
 	for !tokens.AtEnd() && !tokens.Accept("GENERATED") && !tokens.Accept("AS") {
@@ -124,8 +127,8 @@ func (d *Definition) generatedColumn(g schema.GeneratedColumn) (*sql.Column, err
 	}
 	typ, err := values.SQLType(&stored)
 	formula := after(g.SQL, "AS")
-	if !strings.HasPrefix(formula, "(") {
-		formula = "(NULL)"
+	if !strings.HasPrefix(formula, "(") || !computable(formula) {
+		formula, d.uncomputed = "(NULL)", append(d.uncomputed, g.Name)
 	}
 	column := &sql.Column{Name: g.Name, Type: typ, Nullable: true, Virtual: true, Generated: sql.NewUnresolvedColumnDefaultValue(formula)}
 	if g.Invisible {
@@ -136,6 +139,7 @@ func (d *Definition) generatedColumn(g schema.GeneratedColumn) (*sql.Column, err
 
 func (d *Definition) addCheck(name, text string) {
 	if condition := after(text, "CHECK"); condition != "" {
+		name = cmp.Or(name, fmt.Sprintf("%s_chk_%d", d.Name.Table, len(d.Checks)+1))
 		d.Checks = append(d.Checks, sql.CheckDefinition{Name: name, CheckExpression: condition, Enforced: true})
 	}
 }

@@ -7,12 +7,12 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
-	"github.com/dolthub/vitess/go/mysql"
 
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/schema"
@@ -37,6 +37,7 @@ type State struct {
 	// The rest lasts for a statement.
 	cursors   map[*cursor]struct{}
 	upserting bool
+	warned    bool
 	patience  patience
 }
 
@@ -95,7 +96,7 @@ func (s *State) EndStatement() {
 	if s.patience.cancel != nil {
 		s.patience.cancel()
 	}
-	s.upserting, s.patience = false, patience{}
+	s.upserting, s.warned, s.patience = false, false, patience{}
 }
 
 // Alter commits the transaction, as any DDL does, and then changes the store.
@@ -178,7 +179,10 @@ func (p *patience) Done() <-chan struct{} {
 	return p.Context.Done()
 }
 
-// Unsupported returns the error for what is not offered.
-func Unsupported(format string, args ...any) error {
-	return mysql.NewSQLError(mysql.ERNotSupportedYet, mysql.SSClientError, format, args...)
-}
+// Unsupported returns the error for what is not offered. It matches errors.ErrUnsupported.
+func Unsupported(format string, args ...any) error { return unsupported(fmt.Sprintf(format, args...)) }
+
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+func (unsupported) Unwrap() error   { return errors.ErrUnsupported }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/vitess/go/mysql"
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/values"
 	"github.com/pbxtload/pbxtload/engine"
@@ -118,6 +119,10 @@ func (t *table) PartitionRows(ctx *sql.Context, p sql.Partition) (sql.RowIter, e
 		return nil, err
 	} else if err := t.def.checkZone(ctx, t.positions()); err != nil {
 		return nil, err
+	}
+	if len(t.def.uncomputed) > 0 && !stateOf(ctx).warned {
+		stateOf(ctx).warned = true
+		ctx.Warn(mysql.ERNotSupportedYet, "the generated columns %q of table %s cannot be computed, and read as NULL", t.def.uncomputed, t.def.Name)
 	}
 	if lookup := p.(partition).lookup; lookup.Index != nil {
 		return newCursor(ctx, lookup.Index.(*index).rows(ctx, stored, lookup, t.positions())), nil

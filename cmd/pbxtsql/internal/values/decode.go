@@ -98,7 +98,7 @@ func fromBytes(t *schema.Type, raw []byte) any {
 			return number
 		}
 	case schema.JSON:
-		return types.NewLazyJSONDocument(raw)
+		return &document{raw}
 	case schema.Geometry:
 		// A shape that the layer would not give back as it is stays bytes.
 		shape, _, _ := types.GeometryType{}.Convert(sql.NewEmptyContext(), raw)

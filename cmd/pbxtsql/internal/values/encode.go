@@ -94,8 +94,8 @@ func (e *Encoder) appendText(ctx context.Context, dst []byte, given any) ([]byte
 		return given.AppendFormat(dst, "2006-01-02 15:04:05.999999"), nil
 	case types.GeometryValue:
 		return append(dst, given.Serialize()...), nil
-	case *types.LazyJSONDocument:
-		return append(dst, given.Bytes...), nil
+	case *document:
+		return append(dst, given.text...), nil
 	case sql.JSONWrapper:
 		text, err := types.JsonToMySqlString(ctx, given)
 		return append(dst, text...), err

@@ -91,9 +91,9 @@ func (f *Formatter) appendOwn(dst []byte, given any) ([]byte, bool) {
 		if types.IsGeometry(f.typ) {
 			return append(dst, given...), true
 		}
-	case *types.LazyJSONDocument:
+	case *document:
 		if types.IsJSON(f.typ) {
-			return append(dst, given.Bytes...), true
+			return append(dst, given.text...), true
 		}
 	case *apd.Decimal:
 		if types.IsFloat(f.typ) {
