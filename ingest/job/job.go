@@ -69,6 +69,9 @@ func (d *decoder) decodeJob(root *node, j *Job) {
 			d.refuse(root, "the key %q is missing; it goes above the first [section]", needed)
 		}
 	}
+	if o := &j.Options; isURL(o.Into) && o.MaxRejects > 0 && o.Rejects == "" {
+		d.refuse(root.find("rejects"), "rejects needs a file, since a server has no folder for them")
+	}
 	if password != "" {
 		d.addPassword(root.find("password"), &j.Options.Into, password)
 	}
