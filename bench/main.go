@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -23,7 +24,12 @@ import (
 var suites = map[string]func(*lab) error{
 	"load":     loadSuite,
 	"checksum": checksumSuite,
+	"mariadb":  mariadbSuite,
 	"nightly":  nightlySuite,
+	"postgres": postgresSuite,
+	"inserts":  insertsSuite,
+	"sysbench": sysbenchSuite,
+	"queries":  queriesSuite,
 }
 
 // lab is the settings of a run, and its results so far.
@@ -35,6 +41,8 @@ type lab struct {
 	work, binary      string
 	only              *regexp.Regexp
 	jsonPath          string
+	sqlBinary         string
+	duration          time.Duration
 
 	scratch string // for stores and servers; removed at the end
 	report  report
@@ -63,14 +71,16 @@ func parseFlags(args []string) (*lab, error) {
 	flags.Int64Var(&l.nightRows, "night-rows", 10_000, "rows in each of them")
 	flags.StringVar(&l.work, "work", filepath.Join(os.TempDir(), "pbxtload-bench"), "a folder on a real disk, with a short path; inputs are kept there for the next run")
 	flags.StringVar(&l.binary, "pbxtload", "", "the program to time (default: build ./cmd/pbxtload)")
+	flags.StringVar(&l.sqlBinary, "pbxtsql", "", "the SQL program to time (default: build ./cmd/pbxtsql)")
+	flags.DurationVar(&l.duration, "duration", time.Second, "length of each run in the inserts, sysbench and queries suites")
 	flags.StringVar(&l.jsonPath, "json", "", "where to write the results as JSON (default: results.json in the work folder)")
 	only := flags.String("only", "", "in the load and checksum suites, time only the contenders that match this regular expression")
 	err := flags.Parse(args)
 	if err != nil {
 		return nil, err
 	}
-	if flags.NArg() > 0 || l.runs < 1 || l.nights < 1 {
-		return nil, fmt.Errorf("give only flags, with at least one run and one night:\n%s", flags.FlagUsages())
+	if flags.NArg() > 0 || l.runs < 1 || l.nights < 1 || l.duration <= 0 {
+		return nil, fmt.Errorf("give only flags, with at least one run, one night and some duration:\n%s", flags.FlagUsages())
 	}
 	for _, name := range l.suites {
 		if suites[name] == nil {

@@ -99,7 +99,8 @@ func wantRows(t *testing.T, s *testserver.Server, query, want string) {
 
 func wantNothingHidden(t *testing.T, s *testserver.Server) {
 	t.Helper()
-	wantRows(t, s, `SELECT table_name FROM information_schema.tables WHERE table_name LIKE '\_pbxtload%'; SELECT * FROM _pbxtload.receipts`, "")
+	wantRows(t, s, `SELECT table_name FROM information_schema.tables WHERE table_name REGEXP '^_pbxtload_(new|old)'`, "")
+	wantRows(t, s, "SELECT * FROM _pbxtload._pbxtload_receipts", "")
 }
 
 // serverChains asks the independent reference for the chains of some databases.

@@ -2,13 +2,15 @@ package testserver
 
 import (
 	"fmt"
+	"net"
 	"testing"
 )
 
 // Cluster is a MariaDB with the Spider engine, and the two data nodes that hold its rows.
 type Cluster struct {
-	Head  *Server
-	Nodes [2]*Server
+	Head      *Server
+	Nodes     [2]*Server
+	addresses [2]string
 }
 
 // Spider starts a cluster that ends with the test. Without the plugin the test is skipped,
@@ -18,10 +20,19 @@ func Spider(t testing.TB) *Cluster {
 	c := &Cluster{Head: FullMariaDB(t)}
 	_, err := c.Head.Query("INSTALL SONAME 'ha_spider'")
 	need(t, "MariaDB's Spider plugin", err)
-	for i := range c.Nodes {
-		c.Nodes[i] = MariaDB(t)
-	}
+	// Spider tells the members of a transaction apart by their host names alone.
+	port := freePort(t)
+	c.Nodes = [2]*Server{MariaDB(t), MariaDB(t, "--skip-networking=0", "--bind-address=127.0.0.1", "--port="+port)}
+	c.addresses = [2]string{fmt.Sprintf(`host "localhost", socket "%s"`, c.Nodes[0].Socket), fmt.Sprintf(`host "127.0.0.1", port "%s"`, port)}
 	return c
+}
+
+func freePort(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // CreateTable makes a table whose rows are spread over the nodes by its primary key. The
@@ -32,8 +43,8 @@ func (c *Cluster) CreateTable(t testing.TB, database, table, definition string) 
 	var partitions [2]string
 	for i, node := range c.Nodes {
 		node.Run(t, create)
-		partitions[i] = fmt.Sprintf(`PARTITION p%d COMMENT 'wrapper "mysql", host "localhost", socket "%s", user "root", database "%s", table "%s"'`,
-			i, node.Socket, database, table)
+		partitions[i] = fmt.Sprintf(`PARTITION p%d COMMENT 'wrapper "mysql", %s, user "root", database "%s", table "%s"'`,
+			i, c.addresses[i], database, table)
 	}
 	c.Head.Run(t, fmt.Sprintf("%s ENGINE=SPIDER PARTITION BY KEY () (%s, %s)", create, partitions[0], partitions[1]))
 }

@@ -22,8 +22,12 @@ type record struct {
 	Unsure bool `json:",omitempty"`
 }
 
-func (s *server) receipts() string { return quoted(schema.Name{Database: s.books, Table: "receipts"}) }
-func (s *server) records() string  { return quoted(schema.Name{Database: s.books, Table: "records"}) }
+func (s *server) receipts() string {
+	return quoted(schema.Name{Database: s.books, Table: hiddenPrefix + "receipts"})
+}
+func (s *server) records() string {
+	return quoted(schema.Name{Database: s.books, Table: hiddenPrefix + "records"})
+}
 
 // idOf stands for a table in the books and in the names of its staging.
 func (s *server) idOf(name schema.Name) string { return hashOf(s.books, name.Database, name.Table) }
@@ -46,7 +50,7 @@ func (s *server) createBooks(ctx context.Context) error {
 }
 
 func (s *server) readRecords(ctx context.Context) ([]record, error) {
-	rows, err := s.query(ctx, "SELECT record FROM "+s.records()+" LOCK IN SHARE MODE")
+	rows, err := s.query(ctx, "SELECT record FROM "+s.records()+" FOR UPDATE")
 	if err != nil && !hasNumber(err, errNoDatabase, errNoTable) {
 		if hasNumber(err, errDatabaseDenied, errTableDenied) {
 			err = fmt.Errorf("%w (books=DATABASE in the URL keeps the books elsewhere)", err)
@@ -86,7 +90,7 @@ func (s *server) dropRecord(ctx context.Context, r *record) error {
 // transaction that has no receipt yet will never be told to commit.
 func (s *staging) Receipts(ctx context.Context) ([]driver.Receipt, error) {
 	rows, err := s.query(ctx, "SELECT from_row, to_row, digest FROM "+s.receipts()+s.ofTable(s.table.Schema.Name)+
-		" AND content = '"+s.content+"' LOCK IN SHARE MODE")
+		" AND content = '"+s.content+"' FOR UPDATE")
 	receipts := make([]driver.Receipt, len(rows))
 	for i, row := range rows {
 		r := &receipts[i]

@@ -20,7 +20,6 @@ var (
 
 // reader reads through the pool, or through the one connection of a snapshot.
 type reader struct {
-	books   string
 	dialect ddl.Context
 	pooled  bool
 	connect func(context.Context) (conn *sql.Conn, release func(), err error)
@@ -51,7 +50,7 @@ func (r *reader) Tables(ctx context.Context) (names []schema.Name, err error) {
 	rows, err := r.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables"+
 		" WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND LOWER(table_schema) NOT IN ("+list(each(systemDatabases, literal))+")")
 	for _, row := range rows {
-		if row[0] != r.books && !strings.HasPrefix(row[1], hiddenPrefix) {
+		if !strings.HasPrefix(row[1], hiddenPrefix) {
 			names = append(names, schema.Name{Database: row[0], Table: row[1]})
 		}
 	}

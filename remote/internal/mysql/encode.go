@@ -5,9 +5,14 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/pbxtload/pbxtload/internal/restore"
+	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -53,6 +58,9 @@ func (e *encoder) reset(table *schema.Table, batch *schema.Batch, s *syntax) err
 	for i := range e.fields {
 		f, t, values := &e.fields[i], &table.Columns[i].Type, &batch.Columns[i]
 		f.texts = textsOf(t, values, &f.scratch)
+		if s == tabbed && isLatin1(t) && !value.IsASCII(values.Data) {
+			f.texts = inLatin1(values, &f.scratch)
+		}
 		if text := firstUnholdable(t, f.texts); text != nil {
 			return driver.Refused("column %q: the server cannot hold %s in a %s", table.Columns[i].Name, text, t.Kind)
 		}
@@ -83,6 +91,26 @@ func textsOf(t *schema.Type, values, scratch *schema.Vector) *schema.Vector {
 	scratch.Nulls = append(scratch.Nulls, values.Nulls...)
 	for _, word := range values.Ints {
 		scratch.Data = strconv.AppendFloat(scratch.Data, float64(math.Float32frombits(uint32(word))), 'g', -1, 64)
+		scratch.EndValue()
+	}
+	return scratch
+}
+
+func isLatin1(t *schema.Type) bool { return t.IsText() && strings.HasPrefix(t.Collation, "latin1_") }
+
+// inLatin1 converts text that the set holds, which takes a server several times as long.
+func inLatin1(values, scratch *schema.Vector) *schema.Vector {
+	scratch.Reset(false)
+	scratch.Nulls = append(scratch.Nulls, values.Nulls...)
+	for row := range values.Len() {
+		for text := values.Bytes(row); len(text) > 0; {
+			r, size := utf8.DecodeRune(text)
+			code := byte(r)
+			if r > math.MaxUint8 {
+				code, _ = charmap.Windows1252.EncodeRune(r)
+			}
+			scratch.Data, text = append(scratch.Data, code), text[size:]
+		}
 		scratch.EndValue()
 	}
 	return scratch

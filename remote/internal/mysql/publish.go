@@ -186,7 +186,7 @@ func (l *load) addConstraints(ctx context.Context, t *driver.Table) error {
 	var changes []string
 	for _, check := range checks {
 		if slices.ContainsFunc(current.Clauses, func(c schema.Clause) bool { return c.Name == standIn(check) }) {
-			changes = append(changes, "DROP CHECK "+standIn(check), "ADD "+check.SQL)
+			changes = append(changes, "DROP CHECK "+ddl.QuoteName(standIn(check)), "ADD "+check.SQL)
 		}
 	}
 	if len(current.ForeignKeys) == 0 {

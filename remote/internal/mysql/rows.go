@@ -10,6 +10,8 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+	"sync/atomic"
+	"time"
 
 	"github.com/pbxtload/pbxtload/internal/ddl"
 	"github.com/pbxtload/pbxtload/internal/value"
@@ -30,6 +32,8 @@ type tableRows struct {
 	reader  *reader
 	table   *schema.Table
 	queries []string
+	// begun counts the queries that the server has started.
+	begun atomic.Int64
 }
 
 func (r *reader) Rows(ctx context.Context, table *schema.Table) (schema.Rows, error) {
@@ -93,7 +97,16 @@ func isNumbered(t *schema.Type) bool {
 func (t *tableRows) Types() []schema.Type { return t.table.Types() }
 func (t *tableRows) Parts() int           { return len(t.queries) }
 
+// awaitTurn starts parts in order, unless that takes long. Else an ALTER TABLE could queue
+// between two, and hold up the earlier one, for which the later one and so the ALTER wait.
+func (t *tableRows) awaitTurn(part int) {
+	for deadline := time.Now().Add(5 * time.Second); t.begun.Load() < int64(part) && time.Now().Before(deadline) && t.ctx.Err() == nil; {
+		time.Sleep(200 * time.Microsecond)
+	}
+}
+
 func (t *tableRows) ReadPart(part int, yield func(*schema.Batch) error) error {
+	t.awaitTurn(part)
 	// Cancelling ends the connection, which spares reading the rest after a failure.
 	ctx, cancel := context.WithCancel(t.ctx)
 	defer cancel()
@@ -109,6 +122,7 @@ func (t *tableRows) ReadPart(part int, yield func(*schema.Batch) error) error {
 				return err
 			}
 			defer rows.Close()
+			t.begun.Add(1)
 			if err = t.decode(rows, yield); err != nil && t.reader.pooled {
 				cancel()
 			}

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -61,14 +60,33 @@ func (s *staging) commit(ctx context.Context, e *encoder, batch *schema.Batch, r
 
 // loadData offers the rows under a name that nobody can guess, and only during the statement.
 func (s *staging) loadData(ctx context.Context, conn *sql.Conn, e *encoder, rows int) (int64, error) {
-	for row := range rows {
-		e.appendRow(row)
-	}
 	name := rand.Text()
-	client.RegisterReaderHandler(name, func() io.Reader { return bytes.NewReader(e.out) })
+	client.RegisterReaderHandler(name, func() io.Reader { return &rowReader{encoder: e, rows: rows} })
 	defer client.DeregisterReaderHandler(name)
 	statement := fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET binary %s", name, quoted(s.name), loadDataColumns(s.table.Schema))
 	return write(ctx, conn, statement, e.excused...)
+}
+
+// rowReader spells rows as they are asked for, while the server stores those before them.
+type rowReader struct {
+	*encoder
+	next, rows int
+}
+
+func (r *rowReader) Read(into []byte) (int, error) {
+	for ; r.next < r.rows && len(r.out) < len(into); r.next++ {
+		r.appendRow(r.next)
+	}
+	if len(r.out) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(into, r.out)
+	if rest := r.out[n:]; len(rest) > n {
+		r.out = rest // moving a large value again and again would take long
+	} else {
+		r.out = r.out[:copy(r.out, rest)]
+	}
+	return n, nil
 }
 
 // loadDataColumns lets the server copy bytes where they are the stored form, and sends the
@@ -81,7 +99,7 @@ func loadDataColumns(table *schema.Table) string {
 		switch {
 		case isNumbered(t):
 			conversion = "CAST(@v%d AS UNSIGNED)"
-		case t.IsText() && strings.HasPrefix(t.Collation, "utf8"), t.IsBinary(), t.Kind <= schema.Time:
+		case t.IsText() && strings.HasPrefix(t.Collation, "utf8"), isLatin1(t), t.IsBinary(), t.Kind <= schema.Time:
 			continue
 		}
 		assignments, targets[i] = append(assignments, targets[i]+" = "+fmt.Sprintf(conversion, i)), fmt.Sprintf("@v%d", i)

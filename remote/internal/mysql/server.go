@@ -24,6 +24,7 @@ const maxIdle = 1024
 type server struct {
 	reader
 	db       *sql.DB
+	books    string
 	defaults driver.Defaults
 
 	maxPacket int
@@ -48,9 +49,9 @@ func Open(ctx context.Context, c driver.Config) (driver.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{db: sql.OpenDB(connector)}
+	s := &server{db: sql.OpenDB(connector), books: c.Books}
 	s.db.SetMaxIdleConns(maxIdle)
-	s.reader = reader{books: c.Books, pooled: true, connect: s.connect}
+	s.reader = reader{pooled: true, connect: s.connect}
 	s.defaults.Database = strings.TrimPrefix(c.URL.Path, "/")
 	if err := s.learnSettings(ctx); err != nil {
 		return nil, errors.Join(err, s.db.Close())
@@ -153,7 +154,7 @@ func (s *server) Snapshot(ctx context.Context) (driver.Reader, error) {
 			return nil, nil, ctx.Err()
 		}
 	}
-	return &snapshot{reader{books: s.books, dialect: s.dialect, connect: connect}, conn}, nil
+	return &snapshot{reader{dialect: s.dialect, connect: connect}, conn}, nil
 }
 
 type snapshot struct {

@@ -3,8 +3,10 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pbxtload/pbxtload/internal/ddl"
 	"github.com/pbxtload/pbxtload/internal/restore"
@@ -12,7 +14,8 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-// hiddenPrefix starts the names of tables that are staged, or on their way out.
+// hiddenPrefix starts the names of tables that are staged or on their way out, and of the
+// books, which may share a database with the users' tables.
 const hiddenPrefix = "_pbxtload_"
 
 func (s *server) hiddenName(role string, name schema.Name) schema.Name {
@@ -46,7 +49,7 @@ type index struct {
 }
 
 // Adapt changes no value: the definition is adapted as it is written.
-func (s *server) Adapt(_ context.Context, t *driver.Table) error {
+func (s *server) Adapt(_ context.Context, _ *driver.Job, t *driver.Table) error {
 	if _, err := restore.ForServers(t.Schema); err != nil {
 		return driver.Refused("%w", err)
 	}
@@ -66,7 +69,7 @@ func (l *load) Stage(ctx context.Context, t *driver.Table) (driver.Staging, erro
 	}
 	kept, err := l.storageOf(ctx, s.name)
 	keyed := len(t.Schema.PrimaryKey) > 0
-	s.traits = driver.Traits{Ordered: keyed || keepsInputOrder(t.Schema), Serial: !kept.transactional, ReadBesideFinish: keyed && kept.transactional}
+	s.traits = driver.Traits{Ordered: keyed || keepsInputOrder(t.Schema), Serial: !kept.transactional, ReadBesideFinish: kept.transactional}
 	s.insertsOnly = l.loadDataLocks && keyed && !l.job.Extends(t) && slices.ContainsFunc(t.Schema.Columns, func(c schema.Column) bool { return c.AutoIncrement })
 	if kept.engine == "SPIDER" { // else the data nodes commit one by one, apart from the receipt
 		s.settings = []string{"SET spider_internal_xa = 1"}
@@ -102,7 +105,7 @@ func (s *staging) define() error {
 	}
 	for i, check := range table.Clauses {
 		if s.clashes(s.table, check) {
-			table.Clauses[i].SQL = strings.Replace(check.SQL, ddl.QuoteName(check.Name), standIn(check), 1)
+			table.Clauses[i].SQL = strings.Replace(check.SQL, ddl.QuoteName(check.Name), ddl.QuoteName(standIn(check)), 1)
 		}
 	}
 	table.Name, table.ForeignKeys = s.name, nil
@@ -130,7 +133,14 @@ func (l *load) clashes(t *driver.Table, clause schema.Clause) bool {
 	return !l.dialect.MariaDB && t.Exists && clause.Kind == "check" && clause.Name != ""
 }
 
-func standIn(check schema.Clause) string { return hiddenPrefix + hashOf(check.Name) }
+// standIn is the name of such a check until then. It shows the true one if that fits.
+func standIn(check schema.Clause) string {
+	const maxName = 64
+	if name := hiddenPrefix + check.Name; len(name) <= maxName {
+		return name
+	}
+	return hiddenPrefix + hashOf(check.Name)
+}
 
 // rowsOnly returns a table that can just hold rows in their order, until they are applied.
 func rowsOnly(table *schema.Table) *schema.Table {
@@ -182,6 +192,11 @@ func (s *staging) Traits() driver.Traits { return s.traits }
 func (s *staging) Count(ctx context.Context) (int64, error) { return s.reader.Count(ctx, s.name) }
 
 func (s *staging) Rows(ctx context.Context) (schema.Rows, error) {
+	// An index build needs the table to itself for a moment, and would wait for a long read.
+	const manyRows, headStart = 100000, 50 * time.Millisecond
+	if len(s.later) > 0 && s.table.Proof.Rows > manyRows {
+		time.Sleep(headStart)
+	}
 	return s.rowsAt(ctx, s.table.Schema, s.name, s.table.Proof.Rows)
 }
 
@@ -208,7 +223,11 @@ func (s *staging) Finish(ctx context.Context) error {
 	if len(together) > 0 {
 		statements = slices.Insert(statements, 0, alter+list(together))
 	}
-	if err = s.run(ctx, statements...); hasNumber(err, errDuplicateIndex) {
+	err = s.with(ctx, func(conn *sql.Conn) error {
+		defer discard(conn) // it will wait as long as reading back takes, which others must not
+		return run(ctx, conn, append([]string{"SET lock_wait_timeout = 31536000"}, statements...)...)
+	})
+	if hasNumber(err, errDuplicateIndex) {
 		return errOvertaken
 	}
 	return err
