@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io/fs"
 	"slices"
@@ -60,9 +62,9 @@ var errOvertaken = errors.New("the manifest has changed")
 func (s *Store) withLogs(c *catalog, files *segment.Files) (*catalog, error) {
 	records, logErr := s.readLogs(c)
 	// After another commit, such as a load, the logs go on with records that do not follow from c.
-	if now, err := s.readManifest(); err != nil {
+	if stamp, err := s.manifestStamp(); err != nil {
 		return nil, err
-	} else if now.revision != c.revision {
+	} else if !bytes.HasSuffix(stamp, binary.LittleEndian.AppendUint32(nil, c.checksum)) {
 		return nil, errOvertaken
 	} else if logErr != nil {
 		return nil, logErr
