@@ -98,7 +98,7 @@ func (t *Table) writeInserts(out *bufio.Writer) {
 		for i, field := range row {
 			values = append(appendLiteral(values, field, bare[i]), ',')
 		}
-		if values = append(values[:len(values)-1], "),"...); len(values) >= insertSize {
+		if values = append(values[:len(values)-1], "),"...); t.insertEachRow || len(values) >= insertSize {
 			flush()
 		}
 	})

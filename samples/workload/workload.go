@@ -31,6 +31,8 @@ type Table struct {
 
 	collation  string
 	references []reference
+	// insertEachRow makes a dump as --skip-extended-insert does.
+	insertEachRow bool
 	// inInputOrder fills the row and calls emit for each row as the files have it.
 	// inKeyOrder is nil unless the chain's order is another.
 	inInputOrder, inKeyOrder source
