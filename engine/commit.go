@@ -12,7 +12,7 @@ import (
 
 // commit logs a transaction and returns once it is durable and visible.
 func (db *DB) commit(tx *Tx) error {
-	log, group, seq, err := db.enqueue(tx)
+	log, group, seq, err := db.enqueue(tx, tx.record())
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (db *DB) commit(tx *Tx) error {
 
 // enqueue gives a transaction its place in the log and the memtable. Nobody sees it there
 // before reveal, and its locks keep writers from building on it.
-func (db *DB) enqueue(tx *Tx) (log *wal.Writer, group *wal.Group, seq int64, err error) {
+func (db *DB) enqueue(tx *Tx, record []byte) (log *wal.Writer, group *wal.Group, seq int64, err error) {
 	db.committing.Lock()
 	defer db.committing.Unlock()
 	current, err := db.usable()
@@ -43,26 +43,43 @@ func (db *DB) enqueue(tx *Tx) (log *wal.Writer, group *wal.Group, seq int64, err
 		}
 	}
 	db.sequence++
-	db.active.add(tx, db.sequence)
-	db.lastGroup = db.log.Append(tx.record)
+	db.active.add(tx, record, db.sequence)
+	db.lastGroup = db.log.Append(record)
 	return db.log, db.lastGroup, db.sequence, nil
 }
 
-func (m *memtable) add(tx *Tx, seq int64) {
+func (m *memtable) add(tx *Tx, record []byte, seq int64) {
 	var shared *overlay
 	for i, w := range tx.writes {
 		if i == 0 || w.to != tx.writes[i-1].to {
 			if shared = m.overlay(w.to.live); shared == nil {
-				shared = newOverlay(len(w.to.own.indexes))
+				shared = new(overlay)
+				shared.reset(len(w.to.own.indexes))
 				m.tables.Store(w.to.live, shared)
 			}
 		}
-		// The record has moved as it grew, and only its last home should stay alive.
-		w.version.seq, w.version.data = seq, tx.record[w.end-len(w.version.data):w.end]
-		shared.put(w.version, w.added)
+		v := w.to.own.numbered(w.version)
+		v.seq = seq
+		shared.put(&v, int64(w.added))
 	}
-	m.records, m.size = append(m.records, tx.record), m.size+tx.size
+	m.records, m.size = append(m.records, record), m.size+tx.size
 	m.last.Store(seq)
+}
+
+// record returns what the log keeps of a transaction.
+func (tx *Tx) record() []byte {
+	record := make([]byte, 0, tx.size/2)
+	for i, w := range tx.writes {
+		if i == 0 || w.to != tx.writes[i-1].to {
+			record = appendEntry(record, tagTable, w.to.live.encodedName)
+		}
+		if v := w.to.own.numbered(w.version); v.deleted {
+			record = appendEntry(record, tagDelete, v.data)
+		} else {
+			record = appendEntry(record, tagPut, v.data)
+		}
+	}
+	return record
 }
 
 // reveal makes all commits up to a durable one visible.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/pbxtload/pbxtload/internal/value"
@@ -15,13 +16,34 @@ func (t *TxTable) Row(values ...any) (*schema.Batch, error) {
 	if len(values) != len(columns) {
 		return nil, failure(ErrInvalid, "table %s has %d columns, not %d", t.live.name, len(columns), len(values))
 	}
-	row := schema.NewBatch(t.stored.layout.rows.Types[:len(columns)])
+	parser, reused := t.live.parsers.Get().(*rowParser)
+	if !reused {
+		parser = &rowParser{columns: make([]valueParser, len(columns))}
+	}
+	defer t.live.parsers.Put(parser)
+	row := newRow(columns)
 	for i, given := range values {
-		if err := appendValue(&row.Columns[i], &columns[i].Type, given); err != nil {
-			return nil, failure(ErrRefused, "%v is no value for column %q: %v", given, columns[i].Name, err)
+		if err := parser.columns[i].append(&row.Columns[i], &columns[i].Type, given); err != nil {
+			return nil, failure(ErrRefused, "column %q cannot hold that value: %v", columns[i].Name, err)
 		}
 	}
 	return row, nil
+}
+
+type rowParser struct{ columns []valueParser }
+
+// newRow makes room for one row in few allocations.
+func newRow(columns []schema.Column) *schema.Batch {
+	row := &schema.Batch{Columns: make([]schema.Vector, len(columns))}
+	words, offsets := make([]int64, len(columns)), make([]uint32, 2*len(columns))
+	for i := range columns {
+		if columns[i].Type.InWords() {
+			row.Columns[i].Ints = words[i : i : i+1]
+		} else {
+			row.Columns[i].Offsets = offsets[2*i : 2*i+1 : 2*i+2]
+		}
+	}
+	return row
 }
 
 // setValues makes batch one row of values for a key's first columns.
@@ -63,34 +85,44 @@ func appendBound(v *schema.Vector, t *schema.Type, given any) error {
 			return nil
 		}
 	}
-	return appendValue(v, t, given)
+	return new(valueParser).append(v, t, given)
 }
 
 // Word is a value of a key as a Vector holds it in Ints, for Get and Range.
 type Word int64
 
-func appendValue(v *schema.Vector, t *schema.Type, given any) error {
-	var text []byte
+// valueParser turns Go values into those of one column, by way of their text.
+type valueParser struct {
+	parser *value.Parser
+	text   []byte
+}
+
+func (p *valueParser) append(v *schema.Vector, t *schema.Type, given any) (err error) {
 	switch given := given.(type) {
 	case nil:
 		v.AppendNull()
 		return nil
 	case []byte:
-		text = given
+		p.text = append(p.text[:0], given...)
 	case string:
-		text = []byte(given)
+		p.text = append(p.text[:0], given...)
 	case time.Time:
-		text = given.UTC().AppendFormat(nil, "2006-01-02 15:04:05.999999999")
-	case int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64, bool:
-		text = fmt.Append(nil, given)
+		p.text = given.UTC().AppendFormat(p.text[:0], "2006-01-02 15:04:05.999999999")
+	case int:
+		p.text = strconv.AppendInt(p.text[:0], int64(given), 10)
+	case int64:
+		p.text = strconv.AppendInt(p.text[:0], given, 10)
+	case int8, int16, int32, uint, uint8, uint16, uint32, uint64, float32, float64, bool:
+		p.text = fmt.Append(p.text[:0], given)
 	default:
 		return fmt.Errorf("unsupported Go type %T", given)
 	}
-	parser, err := value.NewParser(t, value.Rules{})
-	if err != nil {
-		return err
+	if p.parser == nil {
+		if p.parser, err = value.NewParser(t, value.Rules{}); err != nil {
+			return err
+		}
 	}
-	if problem := parser.Text(v, text); problem != nil {
+	if problem := p.parser.Text(v, p.text); problem != nil {
 		return problem
 	}
 	return nil

@@ -21,6 +21,8 @@ type layout struct {
 	columnIDs []int
 	// rows has the table's columns, then RowID if it has no primary key.
 	rows *tree.Shape
+	// keyPositions is where those rows have the columns of their key.
+	keyPositions []int
 	// primary is nil for a table without one. It holds whole values: a primary key
 	// on a prefix also has a unique index of that name among indexes.
 	primary *keyLayout
@@ -30,10 +32,11 @@ type layout struct {
 // keyLayout is the parts of a key.
 type keyLayout struct {
 	schema.Index
-	// ids and types are those of the parts' columns, and order sorts a batch of them.
-	ids   []int
-	types []schema.Type
-	order *sorting.Key
+	// positions, ids and types are those of the parts' columns, and order sorts a batch of them.
+	positions []int
+	ids       []int
+	types     []schema.Type
+	order     *sorting.Key
 }
 
 // indexLayout is a tree whose entries hold an index's parts, then what they lack of
@@ -69,6 +72,7 @@ func newLayout(table *schema.Table, columnIDs []int) (*layout, error) {
 	if l.rows, err = tree.NewShape(ids, types, keyIDs); err != nil {
 		return nil, err
 	}
+	l.keyPositions = tree.Positions(ids, keyIDs)
 	for _, index := range indexes {
 		layout, err := l.newIndex(index)
 		if err != nil {
@@ -84,6 +88,7 @@ func hasPrefix(part schema.KeyPart) bool { return part.Prefix > 0 }
 func (l *layout) newKey(index schema.Index) (*keyLayout, error) {
 	key := &keyLayout{Index: index}
 	for _, part := range index.Parts {
+		key.positions = append(key.positions, part.Column)
 		key.ids = append(key.ids, l.columnIDs[part.Column])
 		key.types = append(key.types, l.table.Columns[part.Column].Type)
 	}

@@ -46,8 +46,8 @@ func (t *Table) Get(into *schema.Batch, key ...any) (found bool, err error) {
 	return t.get(into, key, reading{}.version)
 }
 
-// get takes the row from newer, unless that gives nil.
-func (t *Table) get(into *schema.Batch, key []any, newer func(key []byte) *rowVersion) (found bool, err error) {
+// get takes the row from newer, if that has a version of it.
+func (t *Table) get(into *schema.Batch, key []any, newer func(key []byte) rowVersion) (found bool, err error) {
 	primary := t.layout.primary
 	if primary == nil || len(key) != len(primary.ids) {
 		return false, failure(ErrInvalid, "the primary key of table %s has %d columns, not %d", t.Schema().Name, len(t.Schema().PrimaryKey), len(key))
@@ -59,7 +59,7 @@ func (t *Table) get(into *schema.Batch, key []any, newer func(key []byte) *rowVe
 	}
 	into.Reset(t.layout.rows.Types)
 	f.key = primary.order.Append(f.key[:0], &f.values, 0)
-	if v := newer(f.key); v != nil {
+	if v := newer(f.key); v.exists() {
 		return !v.deleted && decodeRow(into.Columns, v.data), nil
 	}
 	return f.rows.Get(f.key, into)

@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/binary"
 
+	"github.com/pbxtload/pbxtload/engine/internal/ordered"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -60,10 +61,11 @@ func decodeRow(columns []schema.Vector, data []byte) bool {
 			if n <= 0 {
 				return false
 			}
-			v.AppendInt(word)
+			v.Ints = append(ordered.Doubled(v.Ints, 1), word)
 			data = rest[n:]
 		default:
-			v.AppendBytes(rest[:head-1])
+			v.Data = append(ordered.Doubled(v.Data, int(head-1)), rest[:head-1]...)
+			v.EndValue()
 			data = rest[head-1:]
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
+// reusedWriterBytes is the size of transaction up to which its memory serves the next one.
+const reusedWriterBytes = 4 << 20
+
 var (
 	errClosed   = failure(ErrInvalid, "the store is closed")
 	errReadOnly = failure(ErrReadOnly, "the store is open read-only")
@@ -28,21 +31,19 @@ type Tx struct {
 	owner   locks.Owner
 	writers []*tableWriter
 	writes  []write
-	// record is what the commit will log, and size about the memory of all writes.
-	record []byte
-	size   int64
+	// size is about the memory of all writes.
+	size int64
 	// clock numbers the writes, and never goes back.
 	clock int64
+	// ranges counts the reads that have been started and may not be over.
+	ranges int
 }
 
-// write is one step of a transaction, and what it takes to undo or commit it.
+// write is one step of a transaction.
 type write struct {
 	to      *tableWriter
-	version *rowVersion
-	added   int64
-	// end is the length of the record with it, and size that of the transaction.
-	end  int
-	size int64
+	version uint32
+	added   int8
 }
 
 // Begin starts a transaction. It never waits for another.
@@ -90,6 +91,13 @@ func (tx *Tx) Rollback() {
 	if tx.view != nil {
 		tx.db.locks.Release(&tx.owner)
 		tx.view.files.release()
+		for _, w := range tx.writers {
+			if tx.ranges == 0 && tx.size < reusedWriterBytes {
+				live := w.live
+				w.TxTable, w.window = nil, nil
+				live.writers.Put(w)
+			}
+		}
 		tx.view, tx.writers, tx.writes = nil, nil, nil
 	}
 }
@@ -109,11 +117,7 @@ func (tx *Tx) RollbackTo(s Savepoint) {
 		w.to.own.undo(w.version)
 		w.to.window = nil
 	}
-	var last write
-	if tx.writes = tx.writes[:s.writes]; s.writes > 0 {
-		last = tx.writes[s.writes-1]
-	}
-	tx.record, tx.size = tx.record[:last.end], last.size
+	tx.writes = tx.writes[:s.writes]
 }
 
 // Tables returns the definition of every table, by database and name.
@@ -192,6 +196,8 @@ func (t *TxTable) Range(in Range, yield func(*schema.Batch) error) error {
 	if err != nil {
 		return err
 	}
+	t.tx.ranges++
+	defer func() { t.tx.ranges-- }()
 	return r.run(plan, ids, yield)
 }
 
@@ -208,6 +214,7 @@ func (t *TxTable) Scan(columns ...int) (schema.Rows, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.tx.ranges++
 	read := func(_ *struct{}, _ int, yield func(*schema.Batch) error) error { return r.run(rangePlan{}, ids, yield) }
 	return &derived[struct{}]{parts: 1, types: t.stored.layout.rows.TypesOf(ids), read: read}, nil
 }
@@ -216,15 +223,15 @@ func (t *TxTable) reading() (reading, error) {
 	if t.tx.view == nil {
 		return reading{}, errTxDone
 	}
-	return t.tx.readingOf(t.live, t.stored, t.tx.view, t.tx.seq), nil
+	return t.tx.readingOf(nil, t.live, t.stored, t.tx.view, t.tx.seq), nil
 }
 
 // readingOf lays the transaction's writes over a view as of a commit.
-func (tx *Tx) readingOf(live *liveTable, stored *Table, v *view, seq int64) reading {
-	r := reading{stored: stored}
+func (tx *Tx) readingOf(room []overlayAt, live *liveTable, stored *Table, v *view, seq int64) reading {
+	r := reading{stored: stored, layers: room[:0]}
 	for _, w := range tx.writers {
 		if w.live == live {
-			r.layers = append(r.layers, overlayAt{w.own, tx.clock})
+			r.layers = append(r.layers, overlayAt{&w.own, tx.clock})
 		}
 	}
 	for _, m := range v.memtables {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/pbxtload/pbxtload/engine/internal/locks"
@@ -15,7 +16,7 @@ import (
 // the table as it is now, not as in the snapshot: nobody else can change that value any more.
 func (w *tableWriter) lock(ctx context.Context, index int, value []byte, look func(reading) error) error {
 	tx := w.tx
-	err := tx.db.locks.Lock(ctx, &tx.owner, locks.Key{Table: w.live, Index: index, Value: string(value)})
+	err := tx.db.locks.Lock(ctx, &tx.owner, locks.KeyOf(w.live.id<<16+uint64(index), value))
 	if errors.Is(err, locks.ErrDeadlock) {
 		return failure(ErrDeadlock, "deadlock on a row of table %s: the transaction was rolled back", w.live.name)
 	} else if err != nil {
@@ -40,7 +41,10 @@ func (w *tableWriter) lock(ctx context.Context, index int, value []byte, look fu
 			return err
 		}
 	}
-	return look(tx.readingOf(w.live, stored, now, seq))
+	r := tx.readingOf(w.layers, w.live, stored, now, seq)
+	w.layers = r.layers
+	defer clear(w.layers)
+	return look(r)
 }
 
 // lockRow reports whether a row exists now, and whether a commit since the snapshot wrote it.
@@ -68,11 +72,7 @@ func (db *DB) writtenSince(seq int64, table *liveTable, key []byte) (bool, error
 			return false
 		}
 		o := m.overlay(table)
-		if o == nil {
-			return false
-		}
-		v := o.rows.Get(key)
-		return v != nil && v.seq > seq
+		return o != nil && o.get(key, math.MaxInt64).seq > seq
 	}
 	return slices.ContainsFunc(now.memtables, wrote) || slices.ContainsFunc(retired, wrote), nil
 }
@@ -132,8 +132,8 @@ func (w *tableWriter) moveWindow() (moved bool, err error) {
 		next := shape.Key.Append(nil, &schema.Batch{Columns: batch.Columns[width:]}, batch.Len()-1)
 		w.window = &rowWindow{ids: make(map[string][]int64, batch.Len()), next: tree.Successor(next)}
 		for row, id := range batch.Columns[width].Ints {
-			w.scratch = encodeRow(w.scratch[:0], batch.Columns[:width], row)
-			w.window.ids[string(w.scratch)] = append(w.window.ids[string(w.scratch)], id)
+			values := string(encodeRow(nil, batch.Columns[:width], row))
+			w.window.ids[values] = append(w.window.ids[values], id)
 		}
 		return errStopped
 	})

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/pbxtload/pbxtload/engine/internal/skiplist"
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -21,18 +20,21 @@ type overlayAt struct {
 	seq int64
 }
 
-// version returns the visible version of a row, or nil if the runs decide.
-func (r reading) version(key []byte) *rowVersion {
-	for _, layer := range r.layers {
-		if v := layer.rows.Get(key).at(layer.seq); v != nil {
-			return v
-		}
+// version returns the visible version of a row. If none exists, the runs decide.
+func (r reading) version(key []byte) (v rowVersion) {
+	for i := 0; i < len(r.layers) && !v.exists(); i++ {
+		v = r.layers[i].get(key, r.layers[i].seq)
 	}
-	return nil
+	return v
+}
+
+func (r reading) overrides(key []byte) bool {
+	v := r.version(key)
+	return v.exists()
 }
 
 func (r reading) exists(key []byte) (bool, error) {
-	if v := r.version(key); v != nil {
+	if v := r.version(key); v.exists() {
 		return !v.deleted, nil
 	}
 	return r.stored.has(key)
@@ -44,66 +46,59 @@ type overlayCursor struct {
 	// index is a position in the layout's indexes, or -1 for the rows themselves.
 	index int
 	hi    []byte
-	nodes []*skiplist.Node[rowVersion]
-	// key and current are where it stands; current is nil at the end.
+	// ahead has each layer's next entry.
+	ahead []overlayEntry
+	// key and current are where it stands; current does not exist at the end.
 	key     []byte
-	current *rowVersion
+	current rowVersion
 }
+
+type overlayEntry struct{ key, rowKey []byte }
 
 func (r reading) cursor(plan rangePlan) *overlayCursor {
 	c := &overlayCursor{reading: r, index: slices.Index(r.stored.layout.indexes, plan.index), hi: plan.entries.hi}
-	for _, layer := range r.layers {
-		list := layer.rows
+	c.ahead = make([]overlayEntry, len(r.layers))
+	for i, layer := range r.layers {
 		if c.index >= 0 {
-			list = layer.indexes[c.index]
+			layer.catchUp(c.index)
 		}
-		c.nodes = append(c.nodes, list.Seek(plan.entries.lo))
+		c.ahead[i].key, c.ahead[i].rowKey = layer.seek(c.index, plan.entries.lo, false)
 	}
 	c.advance()
 	return c
 }
 
 func (c *overlayCursor) advance() {
-	for c.current = nil; c.current == nil; {
-		var least *skiplist.Node[rowVersion]
-		for _, node := range c.nodes {
-			if node != nil && (least == nil || bytes.Compare(node.Key, least.Key) < 0) {
-				least = node
+	for c.current = (rowVersion{}); !c.current.exists(); {
+		var least overlayEntry
+		for _, entry := range c.ahead {
+			if entry.key != nil && (least.key == nil || bytes.Compare(entry.key, least.key) < 0) {
+				least = entry
 			}
 		}
-		if least == nil || c.hi != nil && bytes.Compare(least.Key, c.hi) >= 0 {
+		if least.key == nil || c.hi != nil && bytes.Compare(least.key, c.hi) >= 0 {
 			return
 		}
-		c.key = least.Key
-		for i, node := range c.nodes {
-			if node != nil && bytes.Equal(node.Key, c.key) {
-				if c.nodes[i] = node.Next(); c.current == nil {
-					c.current = c.visible(node, c.layers[i].seq)
-				}
+		for i, entry := range c.ahead {
+			if bytes.Equal(entry.key, least.key) {
+				c.ahead[i].key, c.ahead[i].rowKey = c.layers[i].seek(c.index, least.key, true)
 			}
 		}
+		v, parts := c.version(least.rowKey), least.key[:len(least.key)-len(least.rowKey)]
+		if c.index < 0 || v.exists() && !v.deleted && bytes.Equal(v.partsOf(c.index), parts) {
+			c.key, c.current = least.key, v
+		}
 	}
-}
-
-func (c *overlayCursor) visible(node *skiplist.Node[rowVersion], seq int64) *rowVersion {
-	some := node.Value.Load()
-	if c.index < 0 || some == nil {
-		return some.at(seq)
-	}
-	if v := c.version(some.key); v != nil && !v.deleted && bytes.Equal(v.entries[c.index], node.Key) {
-		return v
-	}
-	return nil
 }
 
 // run is as Table.runRange, with the overlays merged in.
 func (r reading) run(plan rangePlan, ids []int, yield func(*schema.Batch) error) error {
-	if plan.entries.empty {
-		return nil
+	if plan.entries.empty || len(r.layers) == 0 {
+		return r.stored.runRange(plan, ids, yield)
 	}
 	cursor := r.cursor(plan)
 	// A version outside an index's range can still hide a stored row inside it.
-	if len(r.layers) == 0 || plan.index == nil && cursor.current == nil {
+	if plan.index == nil && !cursor.current.exists() {
 		return r.stored.runRange(plan, ids, yield)
 	}
 	shape := r.stored.layout.rows
@@ -113,7 +108,7 @@ func (r reading) run(plan rangePlan, ids []int, yield func(*schema.Batch) error)
 	}
 	needed := slices.Concat(ids, shape.KeyIDs)
 	if plan.index != nil {
-		needed, m.partPositions = append(needed, plan.index.ids...), tree.Positions(shape.IDs, plan.index.ids)
+		needed, m.partPositions = append(needed, plan.index.ids...), plan.index.positions
 	}
 	if err := r.stored.runRange(plan, needed, m.merge); err != nil {
 		return err
@@ -147,20 +142,20 @@ func (m *overlayMerge) merge(batch *schema.Batch) error {
 		parts = m.cutter.cut(m.plan.index.keyLayout, parts)
 	}
 	kept := 0 // the first stored row that is neither copied nor left out yet
-	for row := 0; row < batch.Len() && (m.current != nil || m.plan.index != nil); row++ {
+	for row := 0; row < batch.Len() && (m.current.exists() || m.plan.index != nil); row++ {
 		if m.sortKey = m.sortKey[:0]; m.plan.index != nil {
 			m.sortKey = m.plan.index.order.Append(m.sortKey, parts, row)
 		}
 		start := len(m.sortKey)
 		m.sortKey = m.shape.Key.Append(m.sortKey, keys, row)
-		if m.current != nil && bytes.Compare(m.key, m.sortKey) < 0 {
+		if m.current.exists() && bytes.Compare(m.key, m.sortKey) < 0 {
 			m.out.AppendRange(batch, kept, row)
 			if err := m.takeVersionsBefore(m.sortKey); err != nil {
 				return err
 			}
 			kept = row
 		}
-		if m.current != nil && bytes.Equal(m.key, m.sortKey) || m.plan.index != nil && m.version(m.sortKey[start:]) != nil {
+		if m.current.exists() && bytes.Equal(m.key, m.sortKey) || m.plan.index != nil && m.overrides(m.sortKey[start:]) {
 			m.out.AppendRange(batch, kept, row)
 			kept = row + 1
 		}
@@ -172,7 +167,7 @@ func (m *overlayMerge) merge(batch *schema.Batch) error {
 // takeVersionsBefore adds the versions before a key, or all that are left for nil.
 func (m *overlayMerge) takeVersionsBefore(key []byte) error {
 	const batchRows = 1024 // a caller that wants only the first rows should not wait for all
-	for ; m.current != nil && (key == nil || bytes.Compare(m.key, key) < 0); m.advance() {
+	for ; m.current.exists() && (key == nil || bytes.Compare(m.key, key) < 0); m.advance() {
 		if m.current.deleted {
 			continue
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
@@ -11,8 +12,8 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-// writeOverhead is about the bytes of a row version, or an index entry, beside its values.
-const writeOverhead = 160
+// writeOverhead is about the bytes of a row version beside its values.
+const writeOverhead = 96
 
 // Insert adds rows, which have all the table's columns; Row makes one from Go values. A
 // NULL in an auto-increment column is replaced, in rows itself, by the next number.
@@ -32,7 +33,7 @@ func (t *TxTable) Insert(ctx context.Context, rows *schema.Batch) error {
 			}
 			rows = withRowIDs(rows, ids)
 		}
-		images := w.imagesOf(rows)
+		images := w.after.of(w.layout, rows)
 		for row := range rows.Len() {
 			if err := w.insert(ctx, images, row); err != nil {
 				return err
@@ -106,10 +107,13 @@ func (t *TxTable) write(do func(*tableWriter) error, batches ...*schema.Batch) e
 type tableWriter struct {
 	*TxTable
 	layout *layout
-	own    *overlay
+	own    overlay
 	window *rowWindow
-	// scratch holds the keys of a row, or its values, while they are encoded.
-	scratch []byte
+
+	// Scratch memory.
+	before, after images
+	next          rowVersion
+	layers        []overlayAt
 }
 
 func (t *TxTable) writer() *tableWriter {
@@ -118,7 +122,12 @@ func (t *TxTable) writer() *tableWriter {
 			return w
 		}
 	}
-	w := &tableWriter{TxTable: t, layout: t.stored.layout, own: newOverlay(len(t.stored.layout.indexes))}
+	w, reused := t.live.writers.Get().(*tableWriter)
+	if !reused {
+		w = new(tableWriter)
+	}
+	w.TxTable, w.layout = t, t.stored.layout
+	w.own.reset(len(w.layout.indexes))
 	t.tx.writers = append(t.tx.writers, w)
 	return w
 }
@@ -163,28 +172,28 @@ func withRowIDs(rows *schema.Batch, ids []int64) *schema.Batch {
 
 // images is rows in the stored shape, with views of their key and of each index's parts.
 type images struct {
-	rows  *schema.Batch
-	keys  schema.Batch
-	parts []*schema.Batch
+	rows    *schema.Batch
+	keys    schema.Batch
+	parts   []*schema.Batch
+	cutters []cutter
+	view    schema.Batch
+	key     []byte
 }
 
-func (w *tableWriter) imagesOf(rows *schema.Batch) *images {
-	shape := w.layout.rows
-	m := &images{rows: rows}
-	tree.View(&m.keys, rows, tree.Positions(shape.IDs, shape.KeyIDs))
-	for _, index := range w.layout.indexes {
-		parts := tree.View(new(schema.Batch), rows, tree.Positions(shape.IDs, index.ids))
-		if slices.ContainsFunc(index.Parts, hasPrefix) {
-			parts = new(cutter).cut(index.keyLayout, parts)
-		}
-		m.parts = append(m.parts, parts)
+func (m *images) of(l *layout, rows *schema.Batch) *images {
+	m.rows, m.parts = rows, m.parts[:0]
+	m.cutters = slices.Grow(m.cutters[:0], len(l.indexes))[:len(l.indexes)]
+	tree.View(&m.keys, rows, l.keyPositions)
+	for i, index := range l.indexes {
+		m.parts = append(m.parts, m.cutters[i].cut(index.keyLayout, tree.View(&m.view, rows, index.positions)))
 	}
 	return m
 }
 
+// keyOf returns a row's key, which is valid until the next call with the same images.
 func (w *tableWriter) keyOf(m *images, row int) []byte {
-	w.scratch = w.layout.rows.Key.Append(w.scratch[:0], &m.keys, row)
-	return bytes.Clone(w.scratch)
+	m.key = w.layout.rows.Key.Append(m.key[:0], &m.keys, row)
+	return m.key
 }
 
 func (w *tableWriter) insert(ctx context.Context, m *images, row int) error {
@@ -221,9 +230,9 @@ func (w *tableWriter) eachOld(ctx context.Context, old, rows *schema.Batch) erro
 			rows = withRowIDs(rows, ids)
 		}
 	}
-	before, after := w.imagesOf(old), (*images)(nil)
+	before, after := w.before.of(w.layout, old), (*images)(nil)
 	if rows != nil {
-		after = w.imagesOf(rows)
+		after = w.after.of(w.layout, rows)
 	}
 	for row := range old.Len() {
 		var err error
@@ -253,56 +262,54 @@ func (w *tableWriter) replace(ctx context.Context, before, after *images, row in
 	case after != nil && bytes.Equal(key, w.keyOf(after, row)):
 		return w.put(ctx, after, row, key, 0)
 	}
-	w.scratch = w.scratch[:0]
-	for i, id := range w.layout.rows.IDs {
-		if slices.Contains(w.layout.rows.KeyIDs, id) {
-			w.scratch = encodeRow(w.scratch, before.rows.Columns[i:i+1], row)
+	v := w.startVersion(key)
+	v.deleted = true
+	for i := range before.rows.Columns {
+		if slices.Contains(w.layout.keyPositions, i) {
+			v.data = encodeRow(v.data, before.rows.Columns[i:i+1], row)
 		} else {
-			w.scratch = append(w.scratch, 0)
+			v.data = append(v.data, 0)
 		}
 	}
-	if err := w.add(&rowVersion{key: key, deleted: true}, tagDelete, -1); err != nil || after == nil {
+	if err := w.add(v, -1); err != nil || after == nil {
 		return err
 	}
 	return w.insert(ctx, after, row)
 }
 
+func (w *tableWriter) startVersion(key []byte) *rowVersion {
+	w.next = rowVersion{key: key, parts: w.next.parts[:0], data: w.next.data[:0]}
+	return &w.next
+}
+
 // put writes a row whose key is locked and, if added is 1, free.
-func (w *tableWriter) put(ctx context.Context, m *images, row int, key []byte, added int64) error {
-	v := &rowVersion{key: key, entries: make([][]byte, len(m.parts))}
+func (w *tableWriter) put(ctx context.Context, m *images, row int, key []byte, added int8) error {
+	v := w.startVersion(key)
 	for i, index := range w.layout.indexes {
-		w.scratch = index.order.Append(w.scratch[:0], m.parts[i], row)
-		v.entries[i] = slices.Concat(w.scratch, key)
+		value := index.order.Append(v.data[:0], m.parts[i], row)
+		v.parts, v.data = append(binary.AppendUvarint(v.parts, uint64(len(value))), value...), value
 		if !index.Unique || anyNull(m.parts[i].Columns, row) {
 			continue
 		}
-		if taken, err := w.lockUnique(ctx, i, v.entries[i][:len(w.scratch)], key); err != nil {
+		if taken, err := w.lockUnique(ctx, i, value, key); err != nil {
 			return err
 		} else if taken {
 			return &DuplicateError{Table: w.live.name, Index: index.Name, Key: index.describe(w.Schema(), m.parts[i], row)}
 		}
 	}
-	w.scratch = encodeRow(w.scratch[:0], m.rows.Columns, row)
-	return w.add(v, tagPut, added)
+	v.data = encodeRow(v.data[:0], m.rows.Columns, row)
+	return w.add(v, added)
 }
 
-// add records a version whose encoded row is in scratch.
-func (w *tableWriter) add(v *rowVersion, tag byte, added int64) error {
+func (w *tableWriter) add(v *rowVersion, added int8) error {
 	tx := w.tx
-	size := tx.size + int64(len(w.scratch)+len(v.key)+writeOverhead)
-	for _, entry := range v.entries {
-		size += int64(len(entry) + writeOverhead/2)
-	}
+	// Its bytes are in an overlay, and again in that overlay's keys or in the log record.
+	size := tx.size + int64(2*(len(v.key)+len(v.parts)+len(v.data))+writeOverhead)
 	if limit := tx.db.store.memory / 2; size > limit {
 		return failure(ErrRefused, "the transaction needs over %d MiB, half the memory budget: commit more often, or use a load", limit>>20)
 	}
-	if len(tx.writes) == 0 || tx.writes[len(tx.writes)-1].to != w {
-		tx.record = appendEntry(tx.record, tagTable, w.live.encodedName)
-	}
-	tx.record, tx.size = appendEntry(tx.record, tag, w.scratch), size
 	tx.clock++
-	v.seq, v.data = tx.clock, tx.record[len(tx.record)-len(w.scratch):]
-	w.own.put(v, added)
-	tx.writes = append(tx.writes, write{to: w, version: v, added: added, end: len(tx.record), size: size})
+	v.seq, tx.size = tx.clock, size
+	tx.writes = append(tx.writes, write{to: w, version: w.own.put(v, int64(added)), added: added})
 	return nil
 }

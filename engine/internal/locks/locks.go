@@ -6,16 +6,20 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/zeebo/xxh3"
 )
 
 // ErrDeadlock says that waiting would close a circle of owners waiting for each other.
 var ErrDeadlock = errors.New("deadlock")
 
-// Key is what is locked: a value of one index of one table.
-type Key struct {
-	Table any
-	Index int
-	Value string
+// Key is what is locked. It is a hash, since a collision could only cause a needless wait.
+type Key xxh3.Uint128
+
+// KeyOf returns the key for a value within a space, such as one index of one table.
+func KeyOf(space uint64, value []byte) Key {
+	hash := xxh3.Hash128(value)
+	return Key{Hi: hash.Hi ^ space, Lo: hash.Lo}
 }
 
 // Owner holds locks. The zero value is ready, and is used by one goroutine.
