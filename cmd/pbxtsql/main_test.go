@@ -138,7 +138,7 @@ func TestReadOnlySeesEachLoad(t *testing.T) {
 	db := connect(t, "root", address, "")
 	const query = "SELECT s FROM t WHERE id = 1"
 	before := ask(t, db, query)
-	replace("CREATE TABLE t (s DATE, id INT PRIMARY KEY); INSERT INTO t VALUES ('2020-00-31', 1);")
+	replace("SET sql_mode = ''; CREATE TABLE t (s DATE, id INT PRIMARY KEY); INSERT INTO t VALUES ('2020-00-31', 1);")
 	if after := ask(t, db, query); before != "old" || after != "2020-00-31" {
 		t.Errorf("%s, then %s", before, after)
 	}

@@ -111,11 +111,11 @@ func TestShortcutsGiveWhatTheOrdinaryWayGives(t *testing.T) {
 			t.Fatalf("step %d: %s %v\nshort cut: %.2000s\n ordinary: %.2000s", step, statement, args, got, want)
 		}
 		taken[statement[0]] += short.shortcuts.taken - before
-		// A statement that fails may use up more numbers one way than the other.
+		// A statement that fails may use up, and remember, more numbers one way than the other.
 		if strings.Contains(got, "errno") && statement[0] == 'I' {
 			realign := fmt.Sprintf("INSERT INTO t (id) VALUES (%d)", 1000+10*step)
-			short.run(realign)
-			ordinary.run(realign)
+			short.run(realign, "SELECT LAST_INSERT_ID(0)")
+			ordinary.run(realign, "SELECT LAST_INSERT_ID(0)")
 		}
 	}
 	short.want("SELECT * FROM t", ordinary.run("SELECT * FROM t"))
@@ -144,6 +144,10 @@ func TestPushdownAgreesWithMariaDB(t *testing.T) {
 		"SELECT COUNT(*), COUNT(k), SUM(m), MIN(k), MAX(w) FROM t", "SELECT COUNT(*) FROM t a JOIN t b ON a.s = b.s AND a.k = b.u",
 		"SELECT COUNT(*), SUM(k), MIN(m), MAX(d) FROM t GROUP BY s ORDER BY s", "SELECT k, u, COUNT(s) FROM t GROUP BY k, u ORDER BY k, u",
 		"SELECT LOWER(p) FROM t WHERE p > 'a' ORDER BY p", "SELECT k, u FROM t WHERE k < 2 ORDER BY k, u", "SELECT id FROM t ORDER BY id DESC LIMIT 3",
+		"SELECT COUNT(*) FROM t a JOIN t b ON a.p = CONCAT(b.s, 'B')", "SELECT COUNT(DISTINCT s) FROM t", "SELECT id FROM t WHERE s NOT IN ('a', 'Z') ORDER BY id",
+		"SELECT id FROM t WHERE s IN (SELECT UPPER(s) FROM t WHERE k = 1) ORDER BY id", "SELECT COUNT(*) FROM t WHERE k > 0 GROUP BY s ORDER BY s",
+		"SELECT a.id FROM t a LEFT JOIN t b ON a.k = b.id WHERE b.id IS NULL ORDER BY a.id", "SELECT MAX(id), SUM(k) FROM t WHERE id > 999",
+		"SELECT (SELECT COUNT(*) FROM t b WHERE b.s = a.s) FROM t a ORDER BY id", "SELECT COUNT(*) FROM t a JOIN t b ON a.m = b.k", "SELECT COUNT(*) FROM t WHERE k > 0.5",
 		"SELECT k FROM t ORDER BY k", "SELECT k, u FROM t WHERE k IN (1, 2) AND u IN (0, 255) OR k IS NULL ORDER BY k, u",
 	}
 	for range 200 {

@@ -17,6 +17,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
+	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/values"
 	"github.com/pbxtload/pbxtload/engine"
 )
 
@@ -40,10 +41,11 @@ var setDefaults = sync.OnceValue(func() error {
 	variables.InitSystemVariables()
 	return sql.SystemVariables.AssignValues(map[string]any{
 		// No file can be in this folder, and SQL cannot set the variable.
-		"secure_file_priv": os.DevNull + "/none",
-		"time_zone":        "+00:00",
-		"sql_mode":         "NO_ENGINE_SUBSTITUTION,STRICT_TRANS_TABLES",
-		"version_comment":  "pbxtsql",
+		"secure_file_priv":     os.DevNull + "/none",
+		"time_zone":            "+00:00",
+		"sql_mode":             "NO_ENGINE_SUBSTITUTION,STRICT_TRANS_TABLES",
+		"collation_connection": values.Collation("").Name(),
+		"version_comment":      "pbxtsql",
 		// A merge join would need the layer's collations to agree with ours to the letter.
 		sql.DisableMergeJoin: int8(1),
 	})

@@ -78,7 +78,7 @@ func (s *Session) Prepare(text string) (fields []*query.Field, err error) {
 			}
 		}
 		return nil, err
-	}, nil)
+	}, new(bool))
 	if !hadSnapshot {
 		s.state.Abort()
 	}

@@ -71,7 +71,7 @@ func (s *Session) Use(database string) error {
 			s.readSettings()
 		}
 		return nil, err
-	}, nil)
+	}, new(bool))
 	return err
 }
 
@@ -130,32 +130,33 @@ func (s *Session) Execute(query string, args []sqltypes.Value, emit Emit) error 
 }
 
 // atomically runs a statement, all or nothing, and commits it unless a transaction is open.
-// One that stands alone is run again after a conflict, if the client has seen nothing of it.
+// After a conflict it runs again, if it took the snapshot and the client has seen nothing.
 func (s *Session) atomically(run func() (*sqltypes.Result, error), emitted *bool) (*sqltypes.Result, error) {
-	var giveUp time.Time
-	for {
-		if s.ctx.Err() != nil && s.lifetime.Err() == nil {
-			s.renewContext()
-		}
-		alone, before := !s.inTransaction(), s.state.Savepoint()
-		result, err := s.guarded(run)
-		switch {
-		case errors.Is(err, engine.ErrConflict), err != nil && !s.inTransaction():
-			s.rollback()
-		case err != nil:
-			s.state.RollbackTo(before)
-		case !s.inTransaction():
-			err = s.commit()
-		}
-		if !alone || !errors.Is(err, engine.ErrConflict) || emitted != nil && *emitted {
-			return result, err
-		}
-		if giveUp.IsZero() {
-			giveUp = time.Now().Add(storage.LockWait)
-		} else if time.Now().After(giveUp) {
-			return nil, err
+	if s.ctx.Err() != nil && s.lifetime.Err() == nil {
+		s.renewContext()
+	}
+	isFirst, before := !s.state.InTransaction(), s.state.Savepoint()
+	result, err := s.attempt(run)
+	if isFirst && errors.Is(err, engine.ErrConflict) {
+		for start := time.Now(); errors.Is(err, engine.ErrConflict) && !*emitted && time.Since(start) < storage.LockWait; {
+			s.state.Abort()
+			result, err = s.attempt(run)
 		}
 	}
+	if errors.Is(err, engine.ErrConflict) || err != nil && !s.inTransaction() {
+		s.rollback()
+	} else if err != nil {
+		s.state.RollbackTo(before)
+	}
+	return result, err
+}
+
+func (s *Session) attempt(run func() (*sqltypes.Result, error)) (*sqltypes.Result, error) {
+	result, err := s.guarded(run)
+	if err == nil && !s.inTransaction() {
+		err = s.commit()
+	}
+	return result, err
 }
 
 // guarded keeps a panic of the SQL layer to its statement.

@@ -91,7 +91,7 @@ func TestValuesStayExact(t *testing.T) {
 	c.run("CREATE OR REPLACE TABLE t (small TINYINT, big BIGINT, s VARCHAR(4) CHARACTER SET latin1, d DATE, j JSON)",
 		`INSERT INTO t VALUES (1, 9007199254740993, 'a\_b', NULL, NULL), (2, 2, 'axb', NULL, NULL)`,
 		"UPDATE t SET j = '[9007199254740993]'", "UPDATE t SET j = JSON_ARRAY_APPEND(j, '$', 1)")
-	c.want("SELECT SUM(big), MIN(s) FROM t WHERE small > 0", `9007199254740995|a\_b`)
+	c.want("SELECT SUM(big), MAX(s) FROM t WHERE small > 0", `9007199254740995|a\_b`)
 	c.want(`SELECT j, 'a_b' LIKE 'a\_b', s LIKE 'a\_b' FROM t WHERE small = 2`, "[9007199254740993, 1]|1|0")
 	for _, changing := range []string{"small = 128", "small = -200", "s = 'abcde'", "s = '日'", "d = '2021-02-30'", "d = '2020-00-31'", "j = '{'"} {
 		for _, statement := range []string{"UPDATE t SET ", "INSERT INTO t SET "} {
@@ -109,15 +109,15 @@ func TestDefinitions(t *testing.T) {
 		"INSERT INTO t (n) VALUES (1), (300)", "CREATE VIEW v AS SELECT id, twice FROM t", "CREATE INDEX i ON t (n)")
 	c.want("SELECT * FROM v", "1|2 2|600")
 	c.want("SELECT collation_name FROM information_schema.columns WHERE table_name = 't' AND column_name = 's'", "latin1_swedish_ci")
-	c.fails("INSERT INTO t (n) VALUES (0)", 3819)
 	c.fails("CREATE TABLE v (a INT)", 1050)
 	c.fails("CREATE UNIQUE INDEX u ON t (s)", 1062)
 	c.fails("ALTER TABLE t MODIFY n TINYINT", 1105)
 	c.fails("CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1", 1064)
 	c.run("DROP VIEW v", "DROP INDEX i ON t", "ALTER TABLE t DROP twice, CHANGE s name TEXT, ADD flag BOOL NOT NULL DEFAULT 1 FIRST, RENAME TO u")
 	c.want("SELECT flag, id, name, n FROM u", "1|1|x|1 1|2|x|300")
-	c.run("CREATE TABLE copy AS SELECT id, name FROM u", "TRUNCATE u", "INSERT INTO u (n) VALUES (5)", "RENAME TABLE u TO w, copy TO u")
+	c.run("CREATE TABLE other AS SELECT id, name FROM u", "TRUNCATE u", "INSERT INTO u (n) VALUES (5)", "RENAME TABLE u TO w, other TO u")
 	c.want("SELECT * FROM u JOIN w USING (id)", "1|x|1|NULL|5")
+	c.fails("INSERT INTO w (n) VALUES (0)", 3819)
 	c.run("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES w (id))")
 	c.want("SHOW WARNINGS", "Warning|1235|the foreign keys of table d.child are kept but not enforced")
 	c.run("DROP TABLE child, u")

@@ -117,7 +117,7 @@ func (p *insertPlan) run(s *Session, table *engine.TxTable) (*sqltypes.Result, e
 		last.LastInsertId.Store(p.rows.Columns[p.auto].Ints[numbered])
 	}
 	if p.auto >= 0 {
-		result.InsertID = uint64(p.rows.Columns[p.auto].Ints[max(numbered, 0)])
+		result.InsertID = uint64(p.rows.Columns[p.auto].Ints[0])
 	}
 	return result, nil
 }

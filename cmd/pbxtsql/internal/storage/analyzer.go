@@ -61,7 +61,7 @@ func finishPlan(ctx *sql.Context, _ *analyzer.Analyzer, node sql.Node, scope *pl
 }
 
 // makeExact mends the places where the layer changes numbers in silence: it clamps what
-// UPDATE assigns, adds integers as floats, and reads the numbers in JSON as floats.
+// UPDATE assigns, adds integers as floats, and reads the numbers in JSON as floats. It mends collations too.
 func makeExact(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentity, error) {
 	source := transform.SameTree
 	if insert, ok := node.(*plan.InsertInto); ok {
@@ -71,8 +71,12 @@ func makeExact(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentit
 		}
 		node, source = insert.WithSource(rows), transform.NewTree
 	}
+	node, joins, err := transform.NodeWithOpaque(ctx, node, collateJoin)
+	if err != nil {
+		return nil, joins, err
+	}
 	node, same, err := transform.NodeExprsWithOpaque(ctx, node, exactExpression)
-	return node, same && source, err
+	return node, same && joins && source, err
 }
 
 func exactSource(ctx *sql.Context, insert *plan.InsertInto) (rows sql.Node, err error) {
@@ -87,7 +91,7 @@ func exactSource(ctx *sql.Context, insert *plan.InsertInto) (rows sql.Node, err 
 	cells := slices.Clone(project.Projections)
 	for i, column := range columns {
 		if _, given := cells[i].(*expression.GetField); given && types.IsJSON(column.Type) {
-			cells[i] = &mapped{cells[i], fitting(column.Type)}
+			cells[i] = &mapped{cells[i], fitting(column.Type), nil}
 		}
 	}
 	return project.WithExpressions(ctx, cells...)
@@ -100,14 +104,14 @@ func exactExpression(ctx *sql.Context, e sql.Expression) (sql.Expression, transf
 		query, same, err := makeExact(ctx, found.Query)
 		return found.WithQuery(query), same, err
 	case *expression.SetField:
-		e, err = found.WithChildren(ctx, found.LeftChild, &mapped{found.RightChild, fitting(found.LeftChild.Type(ctx))})
+		e, err = found.WithChildren(ctx, found.LeftChild, &mapped{found.RightChild, fitting(found.LeftChild.Type(ctx)), nil})
 	case *aggregation.Sum:
 		if _, distinct := found.Child.(*expression.DistinctExpression); distinct || !types.IsInteger(found.Child.Type(ctx)) {
 			return e, transform.SameTree, nil
 		}
-		e, err = found.WithChildren(ctx, &mapped{found.Child, asDecimal})
+		e, err = found.WithChildren(ctx, &mapped{found.Child, asDecimal, nil})
 	default:
-		return e, transform.SameTree, nil
+		return collate(ctx, e)
 	}
 	return e, transform.NewTree, err
 }
@@ -143,12 +147,21 @@ func asDecimal(_ *sql.Context, given any) (any, error) {
 type mapped struct {
 	sql.Expression
 	apply func(*sql.Context, any) (any, error)
+	// typ is that of the results, if it differs.
+	typ sql.Type
+}
+
+func (m *mapped) Type(ctx *sql.Context) sql.Type {
+	if m.typ != nil {
+		return m.typ
+	}
+	return m.Expression.Type(ctx)
 }
 
 func (m *mapped) Children() []sql.Expression { return []sql.Expression{m.Expression} }
 
 func (m *mapped) WithChildren(_ *sql.Context, children ...sql.Expression) (sql.Expression, error) {
-	return &mapped{children[0], m.apply}, nil
+	return &mapped{children[0], m.apply, m.typ}, nil
 }
 
 func (m *mapped) Eval(ctx *sql.Context, row sql.Row) (any, error) {

@@ -102,6 +102,9 @@ func (e *editor) prepare(ctx *sql.Context) error {
 	} else if triggered {
 		ctx.Warn(mysql.ERNotSupportedYet, "the triggers of table %s do not run", def.Name)
 	}
+	if len(def.Checks) > 0 && len(def.Generated) > 0 {
+		ctx.Warn(mysql.ERNotSupportedYet, "the checks of table %s are not enforced, because it has generated columns", def.Name)
+	}
 	stored, err := e.table.open(ctx)
 	e.types, e.encoders = def.Types(), make([]*values.Encoder, len(def.Columns))
 	for i := 0; i < len(e.types) && err == nil; i++ {

@@ -34,5 +34,5 @@ func expressionDefault(text string) *sql.ColumnDefaultValue {
 	fail := func(*sql.Context, any) (any, error) {
 		return nil, Unsupported("the default %s cannot be computed: give the column a value", text)
 	}
-	return &sql.ColumnDefaultValue{Expr: &mapped{expression.NewLiteral(text, types.LongText), fail}, Parenthesized: true}
+	return &sql.ColumnDefaultValue{Expr: &mapped{expression.NewLiteral(text, types.LongText), fail, nil}, Parenthesized: true}
 }

@@ -1,0 +1,100 @@
+//go:build gms_pure_go
+
+package storage
+
+import (
+	"slices"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/expression"
+	"github.com/dolthub/go-mysql-server/sql/expression/function/aggregation"
+	"github.com/dolthub/go-mysql-server/sql/plan"
+	"github.com/dolthub/go-mysql-server/sql/transform"
+	"github.com/dolthub/go-mysql-server/sql/types"
+)
+
+// The layer follows a column's collation for =, but compares bytes for IN, COUNT(DISTINCT)
+// and hash joins. Rows would then come and go with the plan.
+
+// collatedList gives the literals of an IN the type of the text that they are compared with.
+func collatedList(ctx *sql.Context, left, right sql.Expression) (expression.Tuple, bool) {
+	list, ok := right.(expression.Tuple)
+	if !ok || !types.IsTextOnly(left.Type(ctx)) {
+		return nil, false
+	} else if _, isLiteral := left.(*expression.Literal); isLiteral {
+		return nil, false
+	}
+	list = slices.Clone(list)
+	for i, item := range list {
+		if literal, ok := item.(*expression.Literal); ok && (literal.Value() == nil || types.IsTextOnly(literal.Type(ctx))) {
+			list[i] = expression.NewLiteral(literal.Value(), left.Type(ctx))
+		}
+	}
+	return list, true
+}
+
+func collate(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+	switch in := e.(type) {
+	case *expression.InTuple:
+		if list, ok := collatedList(ctx, in.Left(), in.Right()); ok {
+			return expression.NewInTuple(in.Left(), list), transform.NewTree, nil
+		}
+	case *expression.HashInTuple:
+		if list, ok := collatedList(ctx, in.Left(), in.Right()); ok {
+			hashed, err := expression.NewHashInTuple(ctx, in.Left(), list)
+			return hashed, transform.NewTree, err
+		}
+	case *aggregation.CountDistinct:
+		operands := slices.Clone(in.Children())
+		for i, operand := range operands {
+			if _, isStar := operand.(*expression.Star); !isStar && types.IsTextOnly(operand.Type(ctx)) {
+				collation, _ := sql.GetCoercibility(ctx, operand)
+				operands[i] = hashedUnder(collation, operand)
+			}
+		}
+		if in.Window() == nil {
+			return aggregation.NewCountDistinct(operands...), transform.NewTree, nil
+		}
+	}
+	return e, transform.SameTree, nil
+}
+
+// collateJoin has a hash join hash the weights of text. The join's condition still decides.
+func collateJoin(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	lookup, ok := node.(*plan.HashLookup)
+	if !ok {
+		return node, transform.SameTree, nil
+	}
+	left, right := weighed(ctx, lookup.LeftProbeKey, lookup.RightEntryKey)
+	return plan.NewHashLookup(ctx, lookup.Child, right, left, lookup.JoinType), transform.NewTree, nil
+}
+
+func weighed(ctx *sql.Context, left, right sql.Expression) (_, _ sql.Expression) {
+	lefts, leftIsTuple := left.(expression.Tuple)
+	if rights, ok := right.(expression.Tuple); ok && leftIsTuple && len(lefts) == len(rights) {
+		lefts, rights = slices.Clone(lefts), slices.Clone(rights)
+		for i := range lefts {
+			lefts[i], rights[i] = weighed(ctx, lefts[i], rights[i])
+		}
+		return lefts, rights
+	}
+	if !types.IsTextOnly(left.Type(ctx)) || !types.IsTextOnly(right.Type(ctx)) {
+		return left, right
+	}
+	leftCollation, leftRank := sql.GetCoercibility(ctx, left)
+	rightCollation, rightRank := sql.GetCoercibility(ctx, right)
+	collation, _ := sql.ResolveCoercibility(leftCollation, leftRank, rightCollation, rightRank)
+	return hashedUnder(collation, left), hashedUnder(collation, right)
+}
+
+// hashedUnder returns a number that is the same for texts that a collation finds equal.
+func hashedUnder(collation sql.CollationID, text sql.Expression) sql.Expression {
+	hash := func(ctx *sql.Context, given any) (any, error) {
+		text, _, err := types.LongText.Convert(ctx, given)
+		if err != nil {
+			return nil, err
+		}
+		return collation.HashToUint(asString(text))
+	}
+	return &mapped{text, hash, types.Uint64}
+}
