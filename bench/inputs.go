@@ -26,16 +26,20 @@ func (l *lab) input(name string, rows int64, formats ...workload.Format) (*input
 	if err != nil {
 		return nil, err
 	}
-	// The folder is named after a small sample, so a changed generator gets a new one.
 	small, err := workload.New(name, 1000, l.seed)
 	if err != nil {
 		return nil, err
 	}
+	return l.inputOf(w, small, formats...)
+}
+
+// inputOf names the folder after a small sample of w, so that a changed generator gets a new one.
+func (l *lab) inputOf(w, small *workload.Workload, formats ...workload.Format) (*input, error) {
 	fingerprint := crc32.NewIEEE()
 	if err := small.WriteExpected(fingerprint); err != nil {
 		return nil, err
 	}
-	return cached(w, filepath.Join(l.work, fmt.Sprintf("%s-%d-%08x", name, w.Rows(), fingerprint.Sum32())), formats...)
+	return cached(w, filepath.Join(l.work, fmt.Sprintf("%s-%d-%08x", w.Name, w.Rows(), fingerprint.Sum32())), formats...)
 }
 
 func cached(w *workload.Workload, dir string, formats ...workload.Format) (*input, error) {

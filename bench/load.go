@@ -2,6 +2,9 @@ package main
 
 import "github.com/pbxtload/pbxtload/samples/workload"
 
+// compressedPeer is in the race for its size.
+const compressedPeer = "MariaDB LOAD DATA, InnoDB compressed"
+
 // loadSuite times the way from each format to a durable table.
 func loadSuite(l *lab) error {
 	const fromDump, fromCSV, fromParquet = "pbxtload, dump", "pbxtload, CSV", "pbxtload, Parquet"
@@ -13,6 +16,7 @@ func loadSuite(l *lab) error {
 
 			{fromCSV, "", "", l.loader(in, workload.CSV)},
 			{"MariaDB LOAD DATA", mariadbProgram, fromCSV, l.mariadbLoader(in, (*mariadb).loadData)},
+			{compressedPeer, mariadbProgram, fromCSV, l.mariadbLoader(in, (*mariadb).loadCompressed)},
 			{"DuckDB, CSV, key and indexes", duckdbProgram, fromCSV, l.duckdbLoader(in, workload.CSV, withKeys)},
 			{"DuckDB, CSV, neither", duckdbProgram, fromCSV, l.duckdbLoader(in, workload.CSV, withoutKeys)},
 

@@ -22,14 +22,18 @@ import (
 
 // suites has each suite by name. A suite lives in the file of that name.
 var suites = map[string]func(*lab) error{
-	"load":     loadSuite,
-	"checksum": checksumSuite,
-	"mariadb":  mariadbSuite,
-	"nightly":  nightlySuite,
-	"postgres": postgresSuite,
-	"inserts":  insertsSuite,
-	"sysbench": sysbenchSuite,
-	"queries":  queriesSuite,
+	"load":      loadSuite,
+	"checksum":  checksumSuite,
+	"mariadb":   mariadbSuite,
+	"shapes":    shapesSuite,
+	"index":     indexSuite,
+	"cores":     coresSuite,
+	"published": publishedSuite,
+	"nightly":   nightlySuite,
+	"postgres":  postgresSuite,
+	"inserts":   insertsSuite,
+	"sysbench":  sysbenchSuite,
+	"queries":   queriesSuite,
 }
 
 // lab is the settings of a run, and its results so far.
@@ -40,6 +44,7 @@ type lab struct {
 	seed              uint64
 	work, binary      string
 	only              *regexp.Regexp
+	chartOf           string
 	jsonPath          string
 	sqlBinary         string
 	duration          time.Duration
@@ -74,6 +79,7 @@ func parseFlags(args []string) (*lab, error) {
 	flags.StringVar(&l.sqlBinary, "pbxtsql", "", "the SQL program to time (default: build ./cmd/pbxtsql)")
 	flags.DurationVar(&l.duration, "duration", time.Second, "length of each run in the inserts, sysbench and queries suites")
 	flags.StringVar(&l.jsonPath, "json", "", "where to write the results as JSON (default: results.json in the work folder)")
+	flags.StringVar(&l.chartOf, "chart", "", "time nothing, but draw "+chartPath+" from this file of results")
 	only := flags.String("only", "", "in the load and checksum suites, time only the contenders that match this regular expression")
 	err := flags.Parse(args)
 	if err != nil {
@@ -100,6 +106,9 @@ func parseFlags(args []string) (*lab, error) {
 }
 
 func (l *lab) run() (err error) {
+	if l.chartOf != "" {
+		return drawChart(l.chartOf, chartPath)
+	}
 	if err := os.MkdirAll(l.work, 0o777); err != nil {
 		return err
 	}

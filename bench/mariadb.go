@@ -12,7 +12,11 @@ import (
 	"github.com/pbxtload/pbxtload/samples/workload"
 )
 
-const mariadbProgram = "mariadb"
+const (
+	mariadbProgram  = "mariadb"
+	compressedRows  = "ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=8"
+	loadDataSession = "SET unique_checks = 0, foreign_key_checks = 0, sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES';\n"
+)
 
 // mariadb is a server of our own, with an empty database called main.
 type mariadb struct {
@@ -20,9 +24,9 @@ type mariadb struct {
 	dir string
 }
 
-func startMariaDB(dir string) (*mariadb, error) {
-	server, err := testserver.StartMariaDB(dir, "--innodb-buffer-pool-size=4G", "--innodb-log-file-size=1G",
-		"--pid-file="+filepath.Join(dir, "pid"))
+func startMariaDB(dir string, options ...string) (*mariadb, error) {
+	server, err := testserver.StartMariaDB(dir, append(options, "--innodb-buffer-pool-size=4G", "--innodb-log-file-size=1G",
+		"--pid-file="+filepath.Join(dir, "pid"))...)
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +59,19 @@ func (m *mariadb) loadDump(in *input) (sample, error) {
 	return timed(m.command(dump))
 }
 
-func (m *mariadb) loadData(in *input) (sample, error) {
+func (m *mariadb) loadData(in *input) (sample, error) { return m.loadDataAs("InnoDB", in) }
+
+func (m *mariadb) loadCompressed(in *input) (sample, error) {
+	return m.loadDataAs("InnoDB "+compressedRows, in)
+}
+
+// loadDataAs makes the tables with the given engine, and any options after its name.
+func (m *mariadb) loadDataAs(engine string, in *input) (sample, error) {
 	schema, err := os.ReadFile(in.schemaPath())
 	if err != nil {
 		return sample{}, err
 	}
-	script := "SET unique_checks = 0, foreign_key_checks = 0, sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES';\n" + string(schema)
+	script := loadDataSession + strings.ReplaceAll(string(schema), "ENGINE=InnoDB", "ENGINE="+engine)
 	for _, t := range in.Tables {
 		script += loadDataStatement(t, t.Path(in.dir, workload.CSV))
 	}

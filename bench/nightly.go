@@ -85,7 +85,7 @@ func (n *nightly) recovery() error {
 	if err != nil {
 		return err
 	}
-	kill := func() (sample, error) { return sample{}, n.killReload(store) }
+	kill := func() (sample, error) { return sample{}, n.killReload(n.large, store, n.loadSeconds/2, nightlyMemory) }
 	err = n.race(&n.section,
 		contender{name: reader, run: after(kill, func() (sample, error) { return timedAgainst(n.pbxtload("tables", store), tables) })},
 		contender{name: writer, run: func() (taken sample, err error) {
@@ -121,12 +121,13 @@ func (n *nightly) firstRow() (path string, err error) {
 	return path, workload.WriteFile(path, func(out io.Writer) error { return csv.NewWriter(out).WriteAll(head) })
 }
 
-func (n *nightly) killReload(store string) error {
-	command := n.loadCommand(n.large, workload.CSV, store, nightlyMemory, "--mode=replace", "--force")
+// killReload kills a load that replaces the store's rows, after so many seconds.
+func (l *lab) killReload(in *input, store string, seconds float64, flags ...string) error {
+	command := l.loadCommand(in, workload.CSV, store, append(flags, "--mode=replace", "--force")...)
 	if err := command.Start(); err != nil {
 		return err
 	}
-	time.Sleep(time.Duration(n.loadSeconds / 2 * float64(time.Second)))
+	time.Sleep(time.Duration(seconds * float64(time.Second)))
 	_ = command.Process.Kill() // Wait tells whether it came in time
 	// Windows reports a killed process as one that exited with 1.
 	if err := command.Wait(); err == nil || command.ProcessState.Exited() && runtime.GOOS != "windows" {

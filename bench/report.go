@@ -19,12 +19,14 @@ type report struct {
 
 // section is one suite on one workload.
 type section struct {
-	Suite    string   `json:"suite"`
-	Workload string   `json:"workload"`
-	Rows     int64    `json:"rows"`
-	Results  []result `json:"results"`
-	Figures  []figure `json:"figures,omitempty"`
-	Skipped  []string `json:"skipped,omitempty"`
+	Suite    string `json:"suite"`
+	Workload string `json:"workload"`
+	Rows     int64  `json:"rows"`
+	// Operations, if set, names what is counted; each time is then that of one.
+	Operations string   `json:"operations,omitempty"`
+	Results    []result `json:"results"`
+	Figures    []figure `json:"figures,omitempty"`
+	Skipped    []string `json:"skipped,omitempty"`
 }
 
 // result is a contender's runs. Its ratios are its own time and size divided by
@@ -38,7 +40,7 @@ type result struct {
 	Runs      []sample `json:"runs"`
 }
 
-// figure is a number that has a limit to stay under.
+// figure is a number with a limit to stay under, unless that is 0.
 type figure struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
@@ -93,6 +95,10 @@ func (s *section) fillRatios() {
 }
 
 func (s *section) print(out io.Writer) {
+	if s.Operations != "" {
+		s.printRates(out)
+		return
+	}
 	fmt.Fprintf(out, "\n## %s: %s, %d rows\n\n", s.Suite, s.Workload, s.Rows)
 	fmt.Fprint(out, "| | time | peak memory | on disk | time ratio | size ratio | against |\n|---|--:|--:|--:|--:|--:|---|\n")
 	for _, r := range s.Results {
@@ -107,12 +113,20 @@ func (s *section) print(out io.Writer) {
 		fmt.Fprint(out, "\n| | measured | limit | within |\n|---|--:|--:|---|\n")
 	}
 	for _, f := range s.Figures {
+		if f.Limit == 0 {
+			fmt.Fprintf(out, "| %s | %.2f %s | | |\n", f.Name, f.Value, f.Unit)
+			continue
+		}
 		within := "yes"
 		if f.Value > f.Limit {
 			within = "**no**"
 		}
 		fmt.Fprintf(out, "| %s | %.2f %s | %g %[3]s | %[5]s |\n", f.Name, f.Value, f.Unit, f.Limit, within)
 	}
+	s.printSkipped(out)
+}
+
+func (s *section) printSkipped(out io.Writer) {
 	if len(s.Skipped) > 0 {
 		fmt.Fprintf(out, "\nNot run: %s.\n", strings.Join(s.Skipped, "; "))
 	}
@@ -127,3 +141,8 @@ func cell(format string, value float64) string {
 }
 
 func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
+
+// add notes a figure that has no limit.
+func (s *section) add(name string, value float64, unit string) {
+	s.Figures = append(s.Figures, figure{Name: name, Value: value, Unit: unit})
+}
