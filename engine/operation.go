@@ -127,7 +127,7 @@ func (op *operation) sorted(ctx context.Context, job sortJob, use func(schema.Ro
 	}
 	defer op.sortMemory.Release(memory)
 	options := sorting.Options{Workers: op.store.workers, Memory: memory}
-	if op.store.lock != nil {
+	if op.store.isWriter() {
 		options.Spill = op.store.spillFile
 	}
 	return sortRows(ctx, job, options, use)

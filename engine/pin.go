@@ -21,7 +21,7 @@ func (s *Store) pin(needed func(*catalog) []int64) (*catalog, *segment.Files, er
 		if err != nil {
 			return nil, nil, err
 		}
-		ids, logged := needed(c), c.firstLog != 0 && s.lock == nil
+		ids, logged := needed(c), c.firstLog != 0 && !s.isWriter()
 		if logged {
 			ids = c.allFiles()
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,5 +100,32 @@ func TestTheNumberOfALostStagedFileIsNotUsedAgain(t *testing.T) {
 	defer s.Close()
 	if id := s.newFileID(); id <= 1 {
 		t.Errorf("the next file is number %d", id)
+	}
+}
+
+func TestABatchCommitAfterAFailedSyncIsDurable(t *testing.T) {
+	disk := withStaging()
+	commit := func(checkpoint string) error {
+		s := must(OpenWriter("store", Options{FS: disk}))
+		defer s.Close()
+		l := must(s.Resume())
+		defer l.Close()
+		return l.Commit(1, []byte(checkpoint))
+	}
+	disk.SetHook(func(op crashfs.Op) error {
+		if op.Kind == crashfs.Sync && filepath.Base(op.Path) == stagingName {
+			return crashfs.ErrIO
+		}
+		return nil
+	})
+	if err := commit("failed"); !errors.Is(err, crashfs.ErrIO) {
+		t.Fatalf("got %v", err)
+	}
+	disk.SetHook(nil)
+	must(0, commit("acknowledged"))
+	s := must(OpenWriter("store", Options{FS: disk.Crash(rand.New(rand.NewPCG(1, 1)), crashfs.Survival{})}))
+	defer s.Close()
+	if checkpoint, _, err := s.Staged(); string(checkpoint) != "acknowledged" {
+		t.Errorf("got %q, %v", checkpoint, err)
 	}
 }

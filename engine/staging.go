@@ -100,7 +100,7 @@ func (s *Store) ifWhole(staged *staging) (*staging, error) {
 
 // Staged returns the checkpoint of the last batch commit of an unfinished load.
 func (s *Store) Staged() (checkpoint []byte, ok bool, err error) {
-	if s.lock == nil {
+	if !s.isWriter() {
 		return nil, false, failure(ErrInvalid, "store %s is not open for writing", s.dir)
 	}
 	staged, err := s.readStaging()

@@ -43,6 +43,7 @@ type Store struct {
 	newStore   bool
 	newFolders []string
 	nextFile   atomic.Int64
+	closing    sync.Mutex
 
 	mu    sync.Mutex
 	cache *tree.Cache
@@ -96,10 +97,18 @@ func Open(dir string, o Options) (*Store, error) {
 // Close releases the writer's lock. Snapshots stay readable until they are closed. A
 // store that this writer created is removed again if nothing was put in it.
 func (s *Store) Close() error {
-	if s.lock == nil {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	if !s.isWriter() {
 		return nil
 	}
 	return s.closeWriter()
+}
+
+func (s *Store) isWriter() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lock != nil
 }
 
 func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
