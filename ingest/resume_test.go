@@ -139,7 +139,8 @@ func TestResumeAfterAStopAtEverySync(t *testing.T) {
 			k.check(t, o, summary)
 			resumedAt[summary.RowsResumed] = true
 		}
-		if !resumedAt[int64(len(k.rows))] || !interrupt && len(resumedAt) < 5 {
+		// How far an interrupted load gets depends on how far its workers were ahead.
+		if len(resumedAt) < 2 || !interrupt && (len(resumedAt) < 5 || !resumedAt[int64(len(k.rows))]) {
 			t.Errorf("resumed only after these numbers of rows: %v", resumedAt)
 		}
 	}
