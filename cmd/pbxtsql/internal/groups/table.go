@@ -15,7 +15,7 @@ import (
 // Groups is the distinct keys seen so far, and the totals of each.
 type Groups struct {
 	*layout
-	numbers map[string]int32
+	numbers numbers
 	keys    *schema.Batch
 	// places orders the groups by their first rows.
 	places []int64
@@ -28,17 +28,16 @@ type Groups struct {
 }
 
 func newGroups(l *layout) *Groups {
-	return &Groups{layout: l, numbers: map[string]int32{}, keys: schema.NewBatch(l.keyTypes), totals: make([][]Total, len(l.Outputs))}
+	return &Groups{layout: l, keys: schema.NewBatch(l.keyTypes), totals: make([][]Total, len(l.Outputs))}
 }
 
 // find returns the group of a key, and starts it with a row if it is new.
 func (g *Groups) find(key []byte, batch *schema.Batch, row int, place int64) int {
-	if group, ok := g.numbers[string(key)]; ok {
-		return int(group)
+	group := int(g.numbers.of(key, int32(len(g.rows))))
+	if group == len(g.rows) {
+		g.add(batch, row, place)
 	}
-	g.numbers[string(key)] = int32(len(g.rows))
-	g.add(batch, row, place)
-	return len(g.rows) - 1
+	return group
 }
 
 func (g *Groups) add(batch *schema.Batch, row int, place int64) {
@@ -89,7 +88,7 @@ func (g *Groups) keyOf(keys []schema.Vector, row int) []byte {
 		case v.IsNull(row):
 			g.key = append(g.key, 0)
 		case v.InWords():
-			g.key = binary.LittleEndian.AppendUint64(append(g.key, 1), uint64(v.Ints[row]))
+			g.key = binary.AppendVarint(append(g.key, 1), v.Ints[row])
 		default:
 			text := v.Bytes(row)
 			g.key = append(binary.AppendUvarint(g.key, uint64(len(text))+1), text...)

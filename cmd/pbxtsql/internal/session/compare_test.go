@@ -5,6 +5,7 @@ package session
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +57,10 @@ func randomInsert(r *rand.Rand, ids bool, mistakes int) string {
 func randomSelect(r *rand.Rand) string {
 	key, column := pick(r, "id", "id", "k", "u", "z"), pick(r, "s", "p", "k", "`u`", "m")
 	where := " FROM t WHERE " + key + pick(r, "=?", " BETWEEN ? AND ?", " IN (?, ?, ?)")
+	if key != "id" {
+		// The layer may scan where a short cut takes an index, which SQL allows to change the order.
+		return pick(r, "SELECT *"+where, "SELECT SUM(m)"+where, "SELECT DISTINCT k"+where+" ORDER BY k")
+	}
 	return pick(r, "SELECT *"+where, "SELECT "+column+", ID"+where+" ORDER BY "+column, "SELECT DISTINCT "+column+where+" ORDER BY "+column,
 		"SELECT SUM("+pick(r, "k", "m", "f")+")"+where, "SELECT "+column+where+pick(r, " LIMIT 1", " AND k = 1", " ORDER BY id DESC", " GROUP BY "+column))
 }
@@ -79,6 +84,9 @@ func (c client) outcome(statement string, args []sqltypes.Value) string {
 	result, err := c.try(statement, args...)
 	if err != nil {
 		return SQLError(err).Error()
+	}
+	if strings.HasPrefix(statement, "SELECT *") && !strings.Contains(statement, "WHERE id") {
+		slices.SortFunc(result.Rows, func(a, b []sqltypes.Value) int { return strings.Compare(a[0].ToString(), b[0].ToString()) })
 	}
 	var fields any = result.Fields
 	if rowsOf(result) == "NULL" {
@@ -108,7 +116,7 @@ func TestShortcutsGiveWhatTheOrdinaryWayGives(t *testing.T) {
 		before := short.shortcuts.taken
 		got, want := short.outcome(statement, args), ordinary.outcome(statement, args)
 		if got != want && statement != "BEGIN" && statement != "COMMIT" {
-			t.Fatalf("step %d: %s %v\nshort cut: %.2000s\n ordinary: %.2000s", step, statement, args, got, want)
+			t.Fatalf("step %d: %s %v\nshort cut: %s\n ordinary: %s", step, statement, args, got, want)
 		}
 		taken[statement[0]] += short.shortcuts.taken - before
 		// A statement that fails may use up, and remember, more numbers one way than the other.
@@ -148,7 +156,7 @@ func TestPushdownAgreesWithMariaDB(t *testing.T) {
 		"SELECT id FROM t WHERE s IN (SELECT UPPER(s) FROM t WHERE k = 1) ORDER BY id", "SELECT COUNT(*) FROM t WHERE k > 0 GROUP BY s ORDER BY s",
 		"SELECT a.id FROM t a LEFT JOIN t b ON a.k = b.id WHERE b.id IS NULL ORDER BY a.id", "SELECT MAX(id), SUM(k) FROM t WHERE id > 999",
 		"SELECT (SELECT COUNT(*) FROM t b WHERE b.s = a.s) FROM t a ORDER BY id", "SELECT COUNT(*) FROM t a JOIN t b ON a.m = b.k", "SELECT COUNT(*) FROM t WHERE k > 0.5",
-		"SELECT k FROM t ORDER BY k", "SELECT k, u FROM t WHERE k IN (1, 2) AND u IN (0, 255) OR k IS NULL ORDER BY k, u",
+		"SELECT k FROM t ORDER BY k", "SELECT id, COUNT(*) FROM t GROUP BY id ORDER BY id", "SELECT w, COUNT(*) FROM t GROUP BY w, d ORDER BY w, d", "SELECT k, u FROM t WHERE k IN (1, 2) AND u IN (0, 255) OR k IS NULL ORDER BY k, u",
 	}
 	for range 200 {
 		queries = append(queries, "SELECT id FROM t WHERE "+randomCondition(r)+pick(r, "", " AND "+randomCondition(r), " OR "+randomCondition(r))+" ORDER BY id")

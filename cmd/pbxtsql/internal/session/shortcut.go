@@ -16,7 +16,8 @@ import (
 
 // The layer takes far longer to plan a simple statement than the engine takes to run it.
 // So a session keeps plans for the shapes of the simplest ones. A short cut gives just
-// what the ordinary way gives; at the first doubt it steps aside, having changed nothing.
+// what the ordinary way gives, if perhaps in another order where SQL leaves that open. At
+// the first doubt it steps aside, having changed nothing.
 
 const (
 	maxShapes      = 256
