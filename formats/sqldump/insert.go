@@ -29,6 +29,7 @@ type inserts struct {
 	layouts []*rows.Layout
 	// cut is set once the file has ended inside a statement.
 	cut error
+	interleaved
 }
 
 // head is the meaning of an INSERT's text before its rows.
@@ -60,7 +61,7 @@ func (s *script) insert() error {
 		s.heads[string(text)] = h
 	}
 	if !h.target.isLike(s.pending) || len(s.layouts) == maxHeads {
-		if err := s.flush(); err != nil {
+		if err := s.switchTarget(); err != nil {
 			return err
 		}
 	}
@@ -173,6 +174,10 @@ func (s *script) endInInsert(ending split.Ending) error {
 
 // flush passes on the pending rows.
 func (s *script) flush() error {
+	if err := s.sendHeaps(); err != nil {
+		s.scanner.Discard() // no row may overtake those that were refused
+		return err
+	}
 	if !s.scanner.Pending() {
 		return nil
 	}
@@ -183,9 +188,13 @@ func (s *script) flush() error {
 		return s.ctx.Err()
 	}
 	piece := s.scanner.Take()
+	return s.sendInserts(to, &piece, layouts, cut)
+}
+
+func (s *script) sendInserts(to *target, piece *split.Piece, layouts []*rows.Layout, cut error) error {
 	// Later heads are part of the piece's own text.
-	return s.send(to, &piece, string(layouts[0].Head), func(out formats.Output) error {
-		return rows.ParseInserts(to.session, &piece, layouts, cut, out)
+	return s.send(to, piece, string(layouts[0].Head), func(out formats.Output) error {
+		return rows.ParseInserts(to.session, piece, layouts, cut, out)
 	})
 }
 

@@ -108,6 +108,9 @@ func ParseInserts(session *Session, piece *split.Piece, layouts []*Layout, cut e
 	for i, span := range piece.Spans {
 		p.useLayout(layouts[span.Head])
 		p.data, p.pos, p.alone = p.piece[:span.End], int(span.Start), span.Whole
+		if span.Line > 0 {
+			p.line, p.rowStart = span.Line, p.pos
+		}
 		var spanCut error
 		if i == len(piece.Spans)-1 {
 			spanCut = cut

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	defaultPieceBytes = 1 << 20
+	// DefaultPieceBytes is the size of a piece unless New is given one.
+	DefaultPieceBytes = 1 << 20
 	maxPieceBytes     = 32 << 20
 	// Reading little at a time leaves little to move to the next buffer.
 	minReadBytes = 16
@@ -49,6 +50,8 @@ type Span struct {
 	Head int32
 	// Whole is set if these are all the rows of the statement.
 	Whole bool
+	// Line, if not 0, is where the span starts, after text that is not in the piece.
+	Line int64
 }
 
 // Piece is a stretch of the input that holds rows.
@@ -124,7 +127,7 @@ type Scanner struct {
 // New returns a scanner that makes pieces of about pieceBytes.
 func New(in io.Reader, pieceBytes int) *Scanner {
 	if pieceBytes <= 0 {
-		pieceBytes = defaultPieceBytes
+		pieceBytes = DefaultPieceBytes
 	}
 	s := &Scanner{in: in, line: 1, pieceBytes: min(pieceBytes, maxPieceBytes)}
 	s.readSize = min(max(s.pieceBytes/8, minReadBytes), maxReadBytes)
@@ -180,6 +183,23 @@ func (s *Scanner) Take() Piece {
 	piece.store = s.store
 	s.moveTo(newStore(s.size))
 	return piece
+}
+
+// PendingBytes returns the length of the pending rows, of which there must be some.
+func (s *Scanner) PendingBytes() int { return int(s.spans[len(s.spans)-1].End) }
+
+// TakeInto copies the pending rows to the end of a piece, after the head of their first
+// statement. Their heads are numbered from firstHead.
+func (s *Scanner) TakeInto(piece *Piece, head []byte, firstHead int32) {
+	piece.Data = append(piece.Data, head...)
+	offset := uint32(len(piece.Data))
+	piece.Data = append(append(piece.Data, s.buf[s.from:][:s.PendingBytes()]...), ';')
+	s.spans[0].Line = s.fromLine
+	for _, span := range s.spans {
+		span.Start, span.End, span.Head = span.Start+offset, span.End+offset, span.Head+firstHead
+		piece.Spans = append(piece.Spans, span)
+	}
+	s.Discard()
 }
 
 // Discard forgets the pending rows.
