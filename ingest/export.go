@@ -82,6 +82,9 @@ func (p *Place) Export(ctx context.Context, o ExportOptions) ([]Exported, error)
 	if err := cmp.Or(o.Check(), p.checkPicked()); err != nil {
 		return nil, err
 	}
+	if o.Format == "sql" && p.objectsErr != nil {
+		return nil, p.objectsErr
+	}
 	e := &export{ExportOptions: o, place: p, tables: p.Tables}
 	if o.Table != "" {
 		table, err := p.Table(o.Table)

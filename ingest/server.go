@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
@@ -183,8 +184,24 @@ func (p *Place) openServer(ctx context.Context, url string) error {
 	p.onClose(func() error { cancel(); return nil })
 	p.serial = true
 	p.Objects, p.objectsErr = snapshot.Objects(ctx)
+	recorded := recordedOn(ctx, server)
 	for _, table := range snapshot.Tables {
-		p.Tables = append(p.Tables, &PlaceTable{Schema: table, Scan: func() (schema.Rows, error) { return snapshot.Rows(ctx, table) }})
+		scan := func() (schema.Rows, error) { return snapshot.Rows(ctx, table) }
+		p.Tables = append(p.Tables, &PlaceTable{Schema: table, Scan: scan, Recorded: recorded[table.Name]})
 	}
 	return nil
+}
+
+// recordedOn returns the checksums of the tables whose rows all came from one load.
+func recordedOn(ctx context.Context, server *remote.Server) map[schema.Name]*checksum.Result {
+	records, _ := server.Records(ctx) // a reader need not be allowed to see the books
+	recorded := map[schema.Name]*checksum.Result{}
+	for _, record := range records {
+		if _, several := recorded[record.Name]; several || !record.Whole || record.Pending {
+			recorded[record.Name] = nil
+		} else {
+			recorded[record.Name] = &record.Proof
+		}
+	}
+	return recorded
 }

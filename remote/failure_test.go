@@ -239,7 +239,7 @@ func TestLostAnswers(t *testing.T) {
 
 func TestShardsOnSpider(t *testing.T) {
 	cluster := testserver.Spider(t)
-	cluster.CreateTable(t, "main", "numbers", "n INT PRIMARY KEY, word VARCHAR(20)")
+	cluster.CreateTable(t, "main", "numbers", "n", "n INT PRIMARY KEY, word VARCHAR(20)")
 	o := into(t, cluster.Head, numbers("PRIMARY KEY", 9000))
 	o.Mode, o.BatchRows = engine.Append, 500
 	shard := func(part string) ingest.Options {
@@ -275,7 +275,7 @@ func TestShardsOnSpider(t *testing.T) {
 	}
 	wantNumbers(t, cluster.Head, 9000)
 	for _, node := range cluster.Nodes {
-		wantRows(t, node, "SELECT COUNT(*) BETWEEN 3000 AND 6000 FROM main.numbers", "1")
+		wantRows(t, node, "SELECT COUNT(*) FROM main.numbers", "4500")
 	}
 	if !mustLoad(t, shard("1")).AlreadyLoaded {
 		t.Error("a shard of a finished load was not recognized")

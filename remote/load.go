@@ -95,7 +95,8 @@ func (s *Server) Load(ctx context.Context, plan Plan) (*Result, error) {
 	l := &load{Plan: plan, server: s, result: Result{Tables: map[schema.Name]Outcome{}}}
 	l.job = driver.Job{
 		Mark: plan.Mark, Mode: plan.Mode, Objects: plan.Objects, InPlace: plan.Shard.Count > 0, Warn: l.warn,
-		Connections: plan.Connections, NullBadDates: plan.NullBadDates, StripNUL: plan.StripNUL,
+		Connections: plan.Connections, Unordered: plan.Unordered, Batched: plan.BatchRows > 0,
+		NullBadDates: plan.NullBadDates, StripNUL: plan.StripNUL,
 	}
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
@@ -119,7 +120,7 @@ func isFinal(err error) bool {
 // prepare finds all that can be found wrong without writing to the server.
 func (l *load) prepare(ctx context.Context) error {
 	for _, given := range l.Tables {
-		table := driver.Table(given)
+		table := driver.Table{Schema: given.Schema, Rows: given.Rows, Proof: given.Proof, Exists: given.Exists}
 		t := &transfer{Table: &table, load: l}
 		if err := t.prepare(ctx); err != nil {
 			return t.named(err)
@@ -171,7 +172,7 @@ func (l *load) try(ctx context.Context) error {
 	l.report("publish", 0, 0)
 	replaced, err := current.Publish(ctx)
 	for _, t := range l.tables {
-		l.result.Tables[t.Schema.Name] = Outcome{Proof: t.proven, Replaced: replaced[t.Schema.Name]}
+		l.result.Tables[t.Schema.Name] = Outcome{Proof: t.Proven, Replaced: replaced[t.Schema.Name]}
 	}
 	return err
 }

@@ -138,3 +138,10 @@ func TestSnapshotHidesLaterWrites(t *testing.T) {
 		}
 	})
 }
+
+func TestSequencesGoOn(t *testing.T) {
+	s := emptied(t, pool.MariaDB(t))
+	s.Run(t, "CREATE DATABASE old; USE old; CREATE SEQUENCE ids NOCACHE; CREATE TABLE t AS SELECT NEXTVAL(ids) AS id UNION SELECT NEXTVAL(ids)")
+	mustLoad(t, ingest.Options{Inputs: []string{s.URL("old")}, Into: s.URL(""), Reading: ingest.Reading{Database: "main"}})
+	wantRows(t, s, "SELECT MAX(id) FROM main.t; SELECT NEXTVAL(main.ids)", "2; 3")
+}

@@ -62,6 +62,6 @@ func (t *transfer) readBack(ctx context.Context, progress func(rows int)) error 
 	case ordered && got.Chain != want.Chain:
 		return driver.Mismatch("the server has the rows in another order: their chain is %s, not %s", got.Chain, want.Chain)
 	}
-	t.proven = got
+	t.Proven = got
 	return nil
 }

@@ -62,7 +62,6 @@ type transfer struct {
 	staging  driver.Staging
 	receipts []driver.Receipt
 	gaps     []span
-	proven   checksum.Result
 }
 
 func (t *transfer) named(err error) error {
@@ -91,7 +90,7 @@ func (t *transfer) prepare(ctx context.Context) error {
 	for part := range t.Rows.Parts() {
 		t.starts[part+1] += t.starts[part]
 	}
-	t.proven, t.share = t.Proof, l.Shard.of(span{0, t.starts[t.Rows.Parts()]})
+	t.Proven, t.share = t.Proof, l.Shard.of(span{0, t.starts[t.Rows.Parts()]})
 	return err
 }
 

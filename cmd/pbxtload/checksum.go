@@ -17,7 +17,8 @@ func init() {
 		summary: "read every row of a store or of files, and print each table's SHA1 chain",
 		usage:   "PLACE [FLAG...]",
 		details: `
-A PLACE is a store, or inputs as for load. The chain is the one that a MySQL server gives for the
+A PLACE is a store, a server's URL, or inputs as for load.
+The chain is the one that a MySQL server gives for the
 same rows, and --sql prints a script that has a server compute it. When piped, the output is
 database, table, rows and chain, separated by tabs, which --expect reads.`,
 		examples: []string{
@@ -26,6 +27,7 @@ database, table, rows and chain, separated by tabs, which --expect reads.`,
 			"pbxtload checksum shop.pbxt --only orders --columns id,total --order-by 'total DESC' --algorithm md5",
 			"pbxtload checksum shop.pbxt --sql | mysql --batch --skip-column-names",
 		},
+		servers: true,
 		minArgs: 1, maxArgs: -1,
 		setup: setupChecksum,
 	})

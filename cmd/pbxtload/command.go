@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/pbxtload/pbxtload/remote"
 )
 
 // version is set by the linker for a release.
@@ -25,6 +27,8 @@ type command struct {
 	examples []string
 	// minArgs and maxArgs bound the arguments that are not flags. A maxArgs of -1 is no bound.
 	minArgs, maxArgs int
+	// servers is set if an argument may be a server's URL.
+	servers bool
 	// setup declares the command's flags, and returns what to run once they are parsed.
 	setup func(flags *pflag.FlagSet) action
 }
@@ -104,6 +108,9 @@ func (c *command) run(ctx context.Context, s *session, args []string) error {
 	}
 	if n := flags.NArg(); n < c.minArgs || c.maxArgs >= 0 && n > c.maxArgs {
 		return usagef("wrong number of arguments; usage:\n%s", strings.Join(c.forms(), "\n"))
+	}
+	if !c.servers && slices.ContainsFunc(flags.Args(), remote.IsURL) { // as a path, it would be shown with its password
+		return usagef("%s takes no server's URL", c.name)
 	}
 	stopProfile, err := startProfile()
 	if err != nil {

@@ -24,6 +24,7 @@ formats each table has a file of its own in the folder that --output names.`,
 			"pbxtload export shop.pbxt --output shop.sql.zst",
 			"pbxtload export shop.pbxt --format parquet --output lake/",
 		},
+		servers: true,
 		minArgs: 1, maxArgs: 1,
 		setup: setupExport,
 	})

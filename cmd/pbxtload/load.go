@@ -33,6 +33,7 @@ the server's usual option file.`,
 			"pbxtload load tonight.parquet --into shop.pbxt --table orders --mode upsert --min-rows 1000",
 			"mysqldump shop | pbxtload load - --into shop.pbxt --mode replace --max-shrink 10%",
 		},
+		servers: true,
 		minArgs: 1, maxArgs: -1,
 		setup: setupLoad,
 	})

@@ -16,7 +16,8 @@ func init() {
 		summary: "prove that a store or files hold the expected rows, and name those that differ",
 		usage:   "STORE [FLAG...]\nPLACE --expect FILE [FLAG...]\nPLACE --against PLACE [--diff FILE] [FLAG...]",
 		details: `
-A PLACE is a store, or inputs as for load. Every row is read, and compared with what the store's
+A PLACE is a store, a server's URL, or inputs as for load.
+Every row is read, and compared with what the store's
 loads recorded, with the checksums in a file, or with the rows of another place, in any order.
 A missing row is only in the place after --against, and an extra row only in the first.`,
 		examples: []string{
@@ -25,6 +26,7 @@ A missing row is only in the place after --against, and an extra row only in the
 			"pbxtload verify shop.pbxt --against backup.sql.zst --diff rows.jsonl",
 			"pbxtload verify shop.pbxt --only orders --against orders.csv",
 		},
+		servers: true,
 		minArgs: 1, maxArgs: -1,
 		setup: setupVerify,
 	})

@@ -35,9 +35,9 @@ func freePort(t testing.TB) string {
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
-// CreateTable makes a table whose rows are spread over the nodes by its primary key. The
+// CreateTable makes a table whose rows are spread over the nodes by an integer key. The
 // definition is what stands between the brackets.
-func (c *Cluster) CreateTable(t testing.TB, database, table, definition string) {
+func (c *Cluster) CreateTable(t testing.TB, database, table, key, definition string) {
 	t.Helper()
 	create := fmt.Sprintf("CREATE DATABASE IF NOT EXISTS %s; CREATE TABLE %[1]s.%s (%s)", database, table, definition)
 	var partitions [2]string
@@ -46,5 +46,5 @@ func (c *Cluster) CreateTable(t testing.TB, database, table, definition string) 
 		partitions[i] = fmt.Sprintf(`PARTITION p%d COMMENT 'wrapper "mysql", %s, user "root", database "%s", table "%s"'`,
 			i, c.addresses[i], database, table)
 	}
-	c.Head.Run(t, fmt.Sprintf("%s ENGINE=SPIDER PARTITION BY KEY () (%s, %s)", create, partitions[0], partitions[1]))
+	c.Head.Run(t, fmt.Sprintf("%s ENGINE=SPIDER PARTITION BY HASH (%s) (%s, %s)", create, key, partitions[0], partitions[1]))
 }

@@ -94,6 +94,9 @@ type Job struct {
 	InPlace bool
 	// Connections is how many may work at a time.
 	Connections int
+	// Unordered gives up the order of tables without a primary key. Batched says that the
+	// user has chosen how many rows to commit at a time.
+	Unordered, Batched bool
 	// NullBadDates and StripNUL let Adapt map such values, where the server cannot hold them.
 	NullBadDates, StripNUL bool
 	// Warn tells the user something, under a short fixed kind. Any goroutine may call it.
@@ -106,6 +109,8 @@ type Table struct {
 	// Rows are in the order of the chain, which is the same in every try.
 	Rows  schema.Rows
 	Proof checksum.Result
+	// Proven, for the Record, is Proof without the chain if the server has another order.
+	Proven checksum.Result
 	// Exists says that the server had a table of this name before the load.
 	Exists bool
 }
@@ -147,6 +152,12 @@ type Staging interface {
 	Rows(context.Context) (schema.Rows, error)
 	// Finish builds those secondary indexes that are still missing.
 	Finish(context.Context) error
+}
+
+// Stream is a Staging that takes all rows of its Table in one transaction, in place of Send.
+type Stream interface {
+	// SendAll leaves one receipt. It tells progress of rows that are sent, and not yet committed.
+	SendAll(ctx context.Context, progress func(rows int64)) error
 }
 
 // Traits say what a Staging can do.

@@ -49,8 +49,13 @@ func (s *server) createBooks(ctx context.Context) error {
 		fmt.Sprintf(head+"mark VARBINARY(128) NOT NULL, record LONGBLOB NOT NULL, PRIMARY KEY (table_id, mark)"+tail, s.records()))
 }
 
+// readRecords waits for a commit that is under way, if this is the loader with the lock.
 func (s *server) readRecords(ctx context.Context) ([]record, error) {
-	rows, err := s.query(ctx, "SELECT record FROM "+s.records()+" FOR UPDATE")
+	selection := "SELECT record FROM " + s.records()
+	if s.control != nil {
+		selection += " FOR UPDATE"
+	}
+	rows, err := s.query(ctx, selection)
 	if err != nil && !hasNumber(err, errNoDatabase, errNoTable) {
 		if hasNumber(err, errDatabaseDenied, errTableDenied) {
 			err = fmt.Errorf("%w (books=DATABASE in the URL keeps the books elsewhere)", err)

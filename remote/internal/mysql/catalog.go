@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,6 +144,17 @@ func (r *reader) Objects(ctx context.Context, database string) ([]schema.Object,
 	return objects, nil
 }
 
+var sequenceStart = regexp.MustCompile(` start with -?\d+ minvalue `)
+
+// startingAtNext makes a sequence's definition go on after the numbers that it has given out.
+func (r *reader) startingAtNext(ctx context.Context, name schema.Name, definition string) (string, error) {
+	next, err := r.query(ctx, "SELECT next_not_cached_value FROM "+quoted(name))
+	if err != nil {
+		return "", err
+	}
+	return sequenceStart.ReplaceAllString(definition, " start with "+next[0][0]+" minvalue "), nil
+}
+
 func (r *reader) triggersOf(ctx context.Context, name schema.Name) ([]schema.Object, error) {
 	listing := fmt.Sprintf(triggerList, literal(name.Database)) + " AND event_object_table = " + literal(name.Table) + " ORDER BY action_order"
 	return r.listObjects(ctx, name.Database, listing)
@@ -162,8 +174,12 @@ func (r *reader) listObjects(ctx context.Context, database, listing string) (obj
 		}
 		object := schema.Object{Kind: strings.ToLower(strings.Fields(kind)[0]), Database: database, Name: name.Table, Table: row[2]}
 		switch kind {
-		case "VIEW", "SEQUENCE":
+		case "VIEW":
 			object.SQL = shown[0][1]
+		case "SEQUENCE":
+			if object.SQL, err = r.startingAtNext(ctx, name, shown[0][1]); err != nil {
+				return nil, err
+			}
 		case "EVENT":
 			object.SQLMode, object.SQL = shown[0][1], shown[0][3]
 		default:

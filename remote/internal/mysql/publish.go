@@ -68,7 +68,7 @@ func (l *load) commit(ctx context.Context) error {
 }
 
 func (l *load) newRecord(ctx context.Context, t *driver.Table) (*record, error) {
-	r := &record{Record: driver.Record{Name: t.Schema.Name, Mark: l.job.Mark, Proof: t.Proof, Whole: l.job.InPlace || !l.job.Extends(t), Pending: true}}
+	r := &record{Record: driver.Record{Name: t.Schema.Name, Mark: l.job.Mark, Proof: t.Proven, Whole: l.job.InPlace || !l.job.Extends(t), Pending: true}}
 	if !t.Exists || l.job.InPlace {
 		return r, nil
 	}

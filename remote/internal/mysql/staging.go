@@ -63,7 +63,7 @@ func (l *load) Stage(ctx context.Context, t *driver.Table) (driver.Staging, erro
 			return nil, err
 		}
 	}
-	s.content = hashOf(l.job.Mark, s.create, t.Proof.Chain, t.Proof.Digest.String())
+	s.content = hashOf(l.job.Mark, s.create, t.Proof.Digest.String())
 	if err := s.createIfNew(ctx); err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func (p *publication) move(ctx context.Context, t *driver.Table) error {
 	if err != nil {
 		return err
 	}
-	return p.enter(ctx, p.conn, t.Schema, record{Record: driver.Record{Mark: p.job.Mark, Proof: t.Proof, Whole: true}})
+	return p.enter(ctx, p.conn, t.Schema, record{Record: driver.Record{Mark: p.job.Mark, Proof: t.Proven, Whole: true}})
 }
 
 // beside names something in the schema of a table.
