@@ -86,8 +86,9 @@ func (k *checker) checkForeignKey(ctx context.Context, childTable, parentTable *
 		batch, row := new(schema.Batch), 0
 		var current []byte
 		err := k.reportOrphans(ctx, child, key, func(wanted []byte) bool {
-			for more := true; bytes.Compare(current, wanted) < 0; row++ {
+			for ; bytes.Compare(current, wanted) < 0; row++ {
 				if batch == nil || row == batch.Len() {
+					var more bool
 					if batch, more = next(); !more {
 						return readErr != nil
 					}
