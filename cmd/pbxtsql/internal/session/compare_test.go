@@ -156,6 +156,7 @@ func TestPushdownAgreesWithMariaDB(t *testing.T) {
 		"SELECT id FROM t WHERE s IN (SELECT UPPER(s) FROM t WHERE k = 1) ORDER BY id", "SELECT COUNT(*) FROM t WHERE k > 0 GROUP BY s ORDER BY s",
 		"SELECT a.id FROM t a LEFT JOIN t b ON a.k = b.id WHERE b.id IS NULL ORDER BY a.id", "SELECT MAX(id), SUM(k) FROM t WHERE id > 999",
 		"SELECT (SELECT COUNT(*) FROM t b WHERE b.s = a.s) FROM t a ORDER BY id", "SELECT COUNT(*) FROM t a JOIN t b ON a.m = b.k", "SELECT COUNT(*) FROM t WHERE k > 0.5",
+		"SELECT COUNT(*) FROM (SELECT DISTINCT s, k FROM t) d", "SELECT COUNT(*) FROM t WHERE k IN (SELECT DISTINCT u FROM t)",
 		"SELECT k FROM t ORDER BY k", "SELECT id, COUNT(*) FROM t GROUP BY id ORDER BY id", "SELECT w, COUNT(*) FROM t GROUP BY w, d ORDER BY w, d", "SELECT k, u FROM t WHERE k IN (1, 2) AND u IN (0, 255) OR k IS NULL ORDER BY k, u",
 	}
 	for range 200 {

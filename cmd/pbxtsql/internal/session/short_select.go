@@ -12,7 +12,6 @@ import (
 	"github.com/dolthub/vitess/go/sqltypes"
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/groups"
-	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/values"
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/schema"
@@ -126,7 +125,7 @@ func (p *selectPlan) take(batch *schema.Batch) error {
 			return errTooMany
 		}
 		if p.order >= 0 {
-			p.sortKeys = append(p.sortKeys, values.Decode(&p.def.Columns[p.columns[p.order]].Type, &batch.Columns[p.order], row))
+			p.addSortKey(&batch.Columns[p.order], row)
 		}
 	}
 	return nil
@@ -149,38 +148,7 @@ func (p *selectPlan) finish(s *Session) (*sqltypes.Result, error) {
 	if p.order < 0 {
 		return result, nil
 	}
-	return result, p.sort(s, result)
-}
-
-// sort compares as the layer does, and keeps the order of rows that it finds equal.
-func (p *selectPlan) sort(s *Session, result *sqltypes.Result) (err error) {
-	typ := p.def.Schema[p.columns[p.order]].Type
-	compare := func(a, b int) int {
-		order, failed := storage.Compare(s.ctx, typ, p.sortKeys[a], p.sortKeys[b])
-		if failed != nil {
-			err = failed
-		}
-		return order
-	}
-	order := make([]int, len(result.Rows))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int {
-		if byValue := compare(a, b); byValue != 0 {
-			return byValue
-		}
-		return a - b
-	})
-	if p.distinct {
-		order = slices.CompactFunc(order, func(a, b int) bool { return compare(a, b) == 0 })
-	}
-	rows := make([][]sqltypes.Value, len(order))
-	for i, row := range order {
-		rows[i] = result.Rows[row]
-	}
-	result.Rows = rows
-	return err
+	return result, p.sort(s.ctx, result)
 }
 
 // selectPlan is a SELECT of columns, or of one SUM, by one integer column that starts an index.
@@ -197,6 +165,6 @@ type selectPlan struct {
 	distinct bool
 
 	out      rowWriter
-	sortKeys []any
+	sortKeys []sortKey
 	total    groups.Total
 }

@@ -71,7 +71,7 @@ func makeExact(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentit
 		}
 		node, source = insert.WithSource(rows), transform.NewTree
 	}
-	node, joins, err := transform.NodeWithOpaque(ctx, node, collateJoin)
+	node, joins, err := transform.NodeWithOpaque(ctx, node, collateNode)
 	if err != nil {
 		return nil, joins, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 )
 
-// The layer follows a column's collation for =, but compares bytes for IN, COUNT(DISTINCT)
+// The layer follows a column's collation for =, but compares bytes for IN, DISTINCT
 // and hash joins. Rows would then come and go with the plan.
 
 // collatedList gives the literals of an IN the type of the text that they are compared with.
@@ -59,15 +59,33 @@ func collate(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.Tree
 	return e, transform.SameTree, nil
 }
 
-// collateJoin has a hash join hash the weights of text. The join's condition still decides.
-func collateJoin(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentity, error) {
-	lookup, ok := node.(*plan.HashLookup)
-	if !ok {
-		return node, transform.SameTree, nil
+// collateNode has a node that hashes text hash its weights.
+func collateNode(ctx *sql.Context, node sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	switch node := node.(type) {
+	case *plan.HashLookup:
+		left, right := weighed(ctx, node.LeftProbeKey, node.RightEntryKey)
+		return plan.NewHashLookup(ctx, node.Child, right, left, node.JoinType), transform.NewTree, nil
+	case *plan.Distinct:
+		columns := node.Schema(ctx)
+		keys := make([]sql.Expression, len(columns))
+		for i, column := range columns {
+			keys[i] = fromEnd{expression.NewLiteral(column.Name, column.Type), len(columns) - i}
+			if text, ok := column.Type.(sql.StringType); ok && types.IsTextOnly(text) {
+				keys[i] = hashedUnder(text.Collation(), keys[i])
+			}
+		}
+		return plan.NewDistinct(node.Child, keys...), transform.NewTree, nil
 	}
-	left, right := weighed(ctx, lookup.LeftProbeKey, lookup.RightEntryKey)
-	return plan.NewHashLookup(ctx, lookup.Child, right, left, lookup.JoinType), transform.NewTree, nil
+	return node, transform.SameTree, nil
 }
+
+// fromEnd is a column counted from the end of a row, which may start with those of outer queries.
+type fromEnd struct {
+	sql.Expression
+	place int
+}
+
+func (f fromEnd) Eval(_ *sql.Context, row sql.Row) (any, error) { return row[len(row)-f.place], nil }
 
 func weighed(ctx *sql.Context, left, right sql.Expression) (_, _ sql.Expression) {
 	lefts, leftIsTuple := left.(expression.Tuple)

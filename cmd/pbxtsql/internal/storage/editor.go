@@ -204,7 +204,7 @@ func (x *index) hasKey(ctx *sql.Context, row sql.Row, batch *schema.Batch) bool 
 	for i, part := range x.Parts {
 		typ := &x.def.Columns[part.Column].Type
 		a, b := row[x.positions[i]], values.Decode(typ, &batch.Columns[part.Column], 0)
-		if order, err := Compare(ctx, x.def.Schema[x.positions[i]].Type, cut(typ, a, part.Prefix), cut(typ, b, part.Prefix)); order != 0 || err != nil {
+		if order, err := compare(ctx, x.def.Schema[x.positions[i]].Type, cut(typ, a, part.Prefix), cut(typ, b, part.Prefix)); order != 0 || err != nil {
 			return false
 		}
 	}

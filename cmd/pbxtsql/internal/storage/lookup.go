@@ -61,7 +61,7 @@ func (x *index) sorted(ctx *sql.Context, rows iter.Seq2[sql.Row, error], width i
 		}
 		slices.SortStableFunc(all, func(a, b sql.Row) (order int) {
 			for i := 0; i < len(x.positions) && order == 0 && failed == nil; i++ {
-				order, failed = Compare(ctx, x.def.Schema[x.positions[i]].Type, a[width+i], b[width+i])
+				order, failed = compare(ctx, x.def.Schema[x.positions[i]].Type, a[width+i], b[width+i])
 			}
 			return order
 		})
@@ -73,8 +73,8 @@ func (x *index) sorted(ctx *sql.Context, rows iter.Seq2[sql.Row, error], width i
 	}
 }
 
-// Compare orders two values as ORDER BY does, with NULL first.
-func Compare(ctx *sql.Context, typ sql.Type, a, b any) (int, error) {
+// compare orders two values as ORDER BY does, with NULL first.
+func compare(ctx *sql.Context, typ sql.Type, a, b any) (int, error) {
 	switch {
 	case a == nil && b == nil:
 		return 0, nil
@@ -176,10 +176,10 @@ func isPast(ctx *sql.Context, typ sql.Type, value any, cut sql.MySQLRangeCut) (b
 	case sql.AboveNull:
 		return value != nil, nil
 	case sql.Below:
-		order, err := Compare(ctx, typ, value, cut.Key)
+		order, err := compare(ctx, typ, value, cut.Key)
 		return order >= 0, err
 	case sql.Above:
-		order, err := Compare(ctx, typ, value, cut.Key)
+		order, err := compare(ctx, typ, value, cut.Key)
 		return order > 0, err
 	}
 	return false, nil
