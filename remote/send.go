@@ -45,16 +45,21 @@ func (l *load) send(ctx context.Context, arrived int64) error {
 	slices.SortStableFunc(lanes, func(a, b lane) int { return cmp.Compare(countRows(b.spans), countRows(a.spans)) })
 	total := l.totalRows()
 	l.report("send", arrived, total)
-	committed := func(rows int64) {
+	advance := func(committed, shown int64) {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
-		l.sent, arrived = l.sent+rows, arrived+rows
+		l.sent, arrived = l.sent+committed, arrived+shown
 		l.Progress("send", arrived, total)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(l.Connections)
 	for _, lane := range lanes {
-		group.Go(func() error { return lane.table.named(lane.send(ctx, committed)) })
+		group.Go(func() error {
+			if stream, ok := lane.table.staging.(driver.Stream); ok {
+				return lane.table.named(stream.SendAll(ctx, func(rows int64) { advance(0, rows) }))
+			}
+			return lane.table.named(lane.send(ctx, func(rows int64) { advance(rows, rows) }))
+		})
 	}
 	return group.Wait()
 }

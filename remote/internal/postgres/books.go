@@ -13,7 +13,7 @@ import (
 // nowhere once a table is dropped.
 const (
 	receiptKey  = "pbxtload_receipt"
-	createBooks = `CREATE TABLE %[1]s.stagings (name text PRIMARY KEY, content text NOT NULL);
+	createBooks = `CREATE TABLE %[1]s.stagings (name text PRIMARY KEY);
 		CREATE TABLE %[1]s.receipts (
 			staging text REFERENCES %[1]s.stagings ON DELETE CASCADE, first_row bigint, receipt text NOT NULL,
 			CONSTRAINT ` + receiptKey + ` PRIMARY KEY (staging, first_row));
@@ -111,10 +111,10 @@ func (l layout) forgetDropped(ctx context.Context, c conn) error {
 }
 
 // dropStagings removes all staged tables and their receipts, but for the spared ones.
-func (l layout) dropStagings(ctx context.Context, c conn, spared map[string]string) error {
-	rows, err := c.query(ctx, "SELECT name, content FROM "+l.inBooks("stagings"))
+func (l layout) dropStagings(ctx context.Context, c conn, spared map[string]bool) error {
+	rows, err := c.query(ctx, "SELECT name FROM "+l.inBooks("stagings"))
 	for _, row := range rows {
-		if name := row[0]; err == nil && spared[name] != row[1] {
+		if name := row[0]; err == nil && !spared[name] {
 			err = c.run(ctx, l.dropStaging(name))
 		}
 	}

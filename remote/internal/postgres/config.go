@@ -1,8 +1,10 @@
 package postgres
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
+	"io"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
 )
@@ -18,6 +21,8 @@ import (
 const (
 	socketPrefix = ".s.PGSQL."
 	connectLimit = 30 * time.Second
+	// readBufferBytes spares a system call for every 8 KiB of rows.
+	readBufferBytes = 256 << 10
 )
 
 // parameters are those that a URL may have. The client would send any other to the server
@@ -47,6 +52,9 @@ func connectionConfig(c driver.Config) (*pgconn.Config, error) {
 	}
 	config.Password, config.ConnectTimeout = cmp.Or(c.Password, config.Password), cmp.Or(config.ConnectTimeout, connectLimit)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "pbxtload")
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBufferBytes), w)
+	}
 	return config, nil
 }
 

@@ -28,13 +28,12 @@ func (s *server) Begin(ctx context.Context, job *driver.Job) (driver.Load, error
 	if err != nil {
 		return nil, err
 	}
-	pending, wanted := 0, map[string]string{}
+	pending, wanted := 0, map[string]bool{}
 	for _, t := range job.Tables {
 		if records[t.Schema.Name].Pending {
 			pending++
 		}
-		staged := l.stagingOf(t)
-		wanted[staged.name] = staged.content
+		wanted[l.stagingOf(t).name] = true
 	}
 	if pending > 0 && pending == len(job.Tables) {
 		s.published = job
@@ -55,12 +54,14 @@ func (l *load) ownRecords(ctx context.Context) (map[schema.Name]record, error) {
 
 func (l *load) Visible() bool { return l.published == l.job }
 
+// stagingOf names a staging after its content, so that no load can take up another's.
 func (l *load) stagingOf(t *driver.Table) *staging {
-	hash := func(facts ...any) string { return fmt.Sprintf("%x", xxh3.HashString128(asJSON(facts)).Bytes()) }
-	return &staging{
-		load: l, table: t.Schema, extends: l.job.Extends(t),
-		name: "stage_" + hash(t.Schema.Name), content: hash(l.job.Mark, t.Schema, t.Proof, l.job.Extends(t)),
-	}
+	s := &staging{load: l, table: t.Schema, extends: l.job.Extends(t)}
+	unordered := s.keyless() && l.job.Unordered
+	s.numbered = s.keyless() && !unordered && l.job.Batched
+	content := xxh3.HashString128(asJSON([]any{l.job.Mark, t.Schema, t.Proof, s.extends, s.numbered, unordered}))
+	s.name = fmt.Sprintf("stage_%x", content.Bytes())
+	return s
 }
 
 func (l *load) Stage(ctx context.Context, t *driver.Table) (driver.Staging, error) {
@@ -68,6 +69,9 @@ func (l *load) Stage(ctx context.Context, t *driver.Table) (driver.Staging, erro
 	found, err := l.control.text(ctx, "SELECT to_regclass($1) FROM "+l.inBooks("stagings")+" WHERE name = $2", s.relation(), s.name)
 	if found == "" && err == nil {
 		err = s.Reset(ctx)
+	}
+	if s.keyless() && !l.job.Unordered && !l.job.Batched {
+		return &stream{s, t}, err
 	}
 	return s, err
 }

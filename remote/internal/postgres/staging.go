@@ -1,12 +1,9 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,31 +11,26 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-const (
-	// copyHeader is the signature of the binary format, with no flags and no extension.
-	copyHeader = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
-	// ordinal numbers the staged rows of a table without a primary key. The server puts a
-	// short row in any page that has room, so the order of arrival would be lost.
-	ordinal = "pbxtload ordinal"
-)
-
-var copyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// ordinal is a column for the numbers of rows. The server puts a short row in any page that
+// has room, so the order of batches would be lost without it.
+const ordinal = "pbxtload ordinal"
 
 // staging is a table in the books' schema.
 type staging struct {
 	load  *load
 	table *schema.Table
-	// content tells this load's rows from those that another has left under the name.
-	name, content string
+	name  string
 	// extends says that the rows will be copied into a table that exists.
 	extends bool
+	// numbered says that they are sent with an ordinal.
+	numbered bool
 }
 
 func (s *staging) relation() string { return s.load.inBooks(s.name) }
 func (s *staging) keyless() bool    { return len(s.table.PrimaryKey) == 0 }
 
 func (s *staging) Traits() driver.Traits {
-	return driver.Traits{Ordered: true, ReadBesideFinish: !s.keyless()}
+	return driver.Traits{Ordered: true, ReadBesideFinish: !s.numbered}
 }
 
 func (s *staging) Reset(ctx context.Context) error {
@@ -48,12 +40,12 @@ func (s *staging) Reset(ctx context.Context) error {
 		}
 		return quote(c.Name) + " " + sqlType(&c.Type)
 	})
-	if s.keyless() {
+	if s.numbered {
 		columns = append(columns, quote(ordinal)+" bigint")
 	}
 	return refusal(s.load.pool.run(ctx, relaxed, s.load.dropStaging(s.name),
 		fmt.Sprintf("CREATE TABLE %s (%s) WITH (autovacuum_enabled = false)", s.relation(), list(columns)),
-		fmt.Sprintf("INSERT INTO %s VALUES (%s, %s)", s.load.inBooks("stagings"), literal(s.name), literal(s.content))))
+		fmt.Sprintf("INSERT INTO %s VALUES (%s)", s.load.inBooks("stagings"), literal(s.name))))
 }
 
 // relaxed lets a transaction commit without waiting for the disk. A crash may then lose it,
@@ -79,55 +71,8 @@ func (s *staging) Count(ctx context.Context) (int64, error) {
 	return ask(ctx, s.load.pool, func(c conn) (int64, error) { return c.number(ctx, "SELECT count(*) FROM "+s.relation()) })
 }
 
-func (s *staging) Send(ctx context.Context, batch *schema.Batch, receipt driver.Receipt) error {
-	codecs, err := codecsOf(s.table)
-	if err != nil {
-		return err
-	}
-	buffer := copyBuffers.Get().(*[]byte)
-	*buffer = s.encode((*buffer)[:0], codecs, batch, receipt.From)
-	err = s.load.pool.with(ctx, func(c conn) error {
-		tag, err := c.CopyFrom(ctx, bytes.NewReader(*buffer), fmt.Sprintf("BEGIN; %s; INSERT INTO %s VALUES (%s, %d, %s); COPY %s FROM STDIN (FORMAT binary)",
-			relaxed, s.load.inBooks("receipts"), literal(s.name), receipt.From, asJSON(receipt), s.relation()))
-		if err != nil {
-			return err
-		} else if tag.RowsAffected() != int64(batch.Len()) {
-			return driver.Mismatch("the server took %d of %d rows", tag.RowsAffected(), batch.Len())
-		}
-		return c.run(ctx, "COMMIT")
-	})
-	if err == nil { // after a failure the client may still be reading it
-		copyBuffers.Put(buffer)
-	}
-	return refusal(err)
-}
-
-// encode writes each row as the number of its fields, and each field as its length and bytes.
-func (s *staging) encode(dst []byte, codecs []codec, batch *schema.Batch, firstRow int64) []byte {
-	const null, end, lengthBytes, ordinalBytes = math.MaxUint32, math.MaxUint16, 4, 8
-	fields, numbered := uint16(len(codecs)), s.keyless()
-	if numbered {
-		fields++
-	}
-	dst = append(dst, copyHeader...)
-	for row := range batch.Len() {
-		dst = wire.AppendUint16(dst, fields)
-		for i := range codecs {
-			if dst = wire.AppendUint32(dst, null); !batch.Columns[i].IsNull(row) {
-				start := len(dst)
-				dst = codecs[i].put(dst, &batch.Columns[i], row)
-				wire.PutUint32(dst[start-lengthBytes:], uint32(len(dst)-start))
-			}
-		}
-		if numbered {
-			dst = wire.AppendUint64(wire.AppendUint32(dst, ordinalBytes), uint64(firstRow)+uint64(row))
-		}
-	}
-	return wire.AppendUint16(dst, end)
-}
-
 func (s *staging) Rows(ctx context.Context) (schema.Rows, error) {
-	if s.keyless() {
+	if s.numbered {
 		if err := s.load.pool.with(ctx, func(c conn) error { return s.putInOrder(ctx, c) }); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,163 @@
+package remote_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/internal/testserver"
+)
+
+// behind puts a cutter in front of the database.
+func (d database) behind(t *testing.T, statement string, skip int64) *cutter {
+	c := newCutter(t, &testserver.Server{Socket: d.Socket()}, statement, skip)
+	address, err := url.Parse(c.url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.url = "postgres://postgres@" + address.Host + "/" + d.name + "?application_name=cut"
+	return c
+}
+
+// unevenNumbers has short rows among long ones, which PostgreSQL puts in earlier pages.
+func unevenNumbers(key string, count int) string {
+	var script strings.Builder
+	fmt.Fprintf(&script, "CREATE TABLE numbers (n INT %s, pad TEXT, KEY (n));\nINSERT INTO numbers VALUES ", key)
+	for n := count; n > 0; n-- {
+		fmt.Fprintf(&script, "(%d,'%s'),", n, strings.Repeat("x", n*n%997*(n%3/2)))
+	}
+	return strings.TrimSuffix(script.String(), ",") + ";\n"
+}
+
+func (d database) wantLoaded(t *testing.T, o ingest.Options, rows int) {
+	t.Helper()
+	d.want(t, "SELECT count(*), count(DISTINCT n) FROM numbers; TABLE _pbxtload.stagings; TABLE _pbxtload.receipts", fmt.Sprintf("%d %[1]d", rows))
+	if got, want := closingChains(t, openPlace(t, d.url)), closingChains(t, openPlace(t, o.Inputs[0])); got != want {
+		t.Errorf("the server has %s, want %s", got, want)
+	}
+}
+
+func (d database) wantResumed(t *testing.T, o ingest.Options) {
+	t.Helper()
+	d.want(t, `SELECT to_regclass('numbers')`, "")
+	o.Into, o.Progress, o.BatchRows, o.Server.Connections = d.url, nil, manyRows/5, 3
+	if resumed := mustLoad(t, o).RowsResumed; resumed == 0 || resumed >= manyRows {
+		t.Errorf("%d rows were resumed", resumed)
+	}
+	d.wantLoaded(t, o, manyRows)
+}
+
+func testLoaderKilled(t *testing.T, d database) {
+	for _, key := range []string{"PRIMARY KEY", ""} {
+		d.empty(t)
+		o := d.script(t, unevenNumbers(key, manyRows))
+		job, _ := json.Marshal([]string{o.Inputs[0], o.Into, t.TempDir()})
+		loader := exec.Command(os.Args[0])
+		loader.Env, loader.Stderr = append(os.Environ(), loaderVariable+"="+string(job)), os.Stderr
+		batches, _ := loader.StdoutPipe()
+		if err := loader.Start(); err != nil {
+			t.Fatal(err)
+		}
+		_, err := bufio.NewReader(batches).ReadString('\n')
+		if err := errors.Join(err, loader.Process.Kill()); err != nil || loader.Wait() == nil {
+			t.Fatalf("the loader was not killed midway: %v", err)
+		}
+		d.wantResumed(t, o)
+	}
+}
+
+func testServerKilled(t *testing.T, d database) {
+	crash := func() {
+		d.run(t, "CHECKPOINT") // so that some batches are sure to survive
+		d.Stop()
+	}
+	restart := func() {
+		if err := d.Start(); err != nil {
+			t.Error(err)
+		}
+	}
+	o := d.script(t, unevenNumbers("PRIMARY KEY", manyRows))
+	o.Server.Retry, o.Server.Connections = -1, 4
+	midway(&o, crash)
+	mustFail(t, o, nil, "")
+	restart()
+	d.wantResumed(t, o)
+
+	d.empty(t)
+	o.Server.Retry = 0
+	midway(&o, func() { crash(); restart() })
+	mustLoad(t, o)
+	d.wantLoaded(t, o, manyRows)
+}
+
+// Whichever answer is lost, each row arrives once: by a retry, or else by a second run.
+func testAnswersLost(t *testing.T, d database) {
+	const rows, commit, publish = 1500, "Q\x00\x00\x00\x0bCOMMIT", 3
+	for _, c := range []struct {
+		mode      engine.Mode
+		statement string
+		skip      int64
+	}{
+		{engine.Create, "PGCOPY", 1}, {engine.Create, commit, 1}, {engine.Create, "CLUSTER", 0}, {engine.Create, "INDEX IF NOT", 0},
+		{engine.Create, commit, publish}, {engine.Replace, "RENAME", 0}, {engine.Replace, commit, publish},
+		{engine.Append, commit, publish}, {engine.Append, "pending = false", 0},
+	} {
+		for _, retry := range []bool{true, false} {
+			d.empty(t)
+			if c.mode != engine.Create {
+				d.run(t, "CREATE TABLE numbers (n int, pad text)")
+			}
+			o, cut := d.loading(t, "input.sql", unevenNumbers("", rows), c.mode), d.behind(t, c.statement, c.skip)
+			if o.Into, o.BatchRows = cut.url, rows/publish; !retry {
+				o.Server.Retry = -1
+				mustFail(t, o, nil, "")
+			}
+			if mustLoad(t, o); cut.skip.Load() >= 0 {
+				t.Errorf("%+v: no connection was cut", c)
+			}
+			if d.want(t, "SELECT count(*), count(DISTINCT n) FROM numbers", fmt.Sprintf("%d %[1]d", rows)); c.mode != engine.Append {
+				d.wantLoaded(t, o, rows)
+			}
+		}
+	}
+}
+
+// Without --batch-rows a table with no primary key is one transaction, which starts again if it is cut.
+func testKeylessOrder(t *testing.T, d database) {
+	const rows = 20000
+	o, cut := d.script(t, unevenNumbers("", rows)), d.behind(t, strings.Repeat("x", 900), 20)
+	o.Into = cut.url
+	if mustLoad(t, o); cut.skip.Load() >= 0 {
+		t.Error("no connection was cut")
+	}
+	d.wantLoaded(t, o, rows)
+	d.want(t, "SELECT bool_and(n = next + 1) FROM (SELECT n, lead(n) OVER (ORDER BY ctid) AS next FROM numbers) AS pairs", "t")
+
+	d.empty(t)
+	o.Server.Unordered = true
+	mustLoad(t, o)
+	d.want(t, "SELECT count(DISTINCT n) FROM numbers", fmt.Sprint(rows))
+}
+
+func testValueChanged(t *testing.T, d database) {
+	d.run(t, "CREATE TABLE numbers AS SELECT 'old' AS pad")
+	o := d.loading(t, "input.sql", unevenNumbers("PRIMARY KEY", 3000), engine.Replace)
+	var second error
+	midway(&o, func() {
+		d.run(t, `SELECT format('UPDATE _pbxtload.%I SET pad = ''other'' WHERE n = 1', name) FROM _pbxtload.stagings \gexec`)
+		_, second = ingest.Load(t.Context(), d.script(t, staff))
+	})
+	mustFail(t, o, engine.ErrMismatch, "other values")
+	d.want(t, "TABLE numbers; TABLE _pbxtload.stagings", "old")
+	if _, busy := errors.AsType[*engine.BusyError](second); !busy {
+		t.Errorf("a second loader got %v", second)
+	}
+}
