@@ -1,12 +1,14 @@
 package remote_test
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -95,5 +97,22 @@ func TestTLS(t *testing.T) {
 		if (err == nil) != (complaint == "") || err != nil && !strings.Contains(err.Error(), complaint) {
 			t.Errorf("%s gives %v", url, err)
 		}
+	}
+}
+
+// The relay swaps the reader's name in LOAD DATA for a file's, so the server asks for that.
+func TestNoLocalFileIsSent(t *testing.T) {
+	s := emptied(t, pool.MariaDB(t))
+	o, relay := into(t, s, numbers("", 1)), newCutter(t, s, secret, 1)
+	name := strings.Repeat("f", len("Reader::")+26)
+	t.Chdir(filepath.Dir(file(t, name, "1\t"+secret+"\n")))
+	relay.change.Store(new(func(sent []byte) {
+		if at := bytes.Index(sent, []byte("Reader::")); at >= 0 {
+			copy(sent[at:], name)
+		}
+	}))
+	o.Into, o.Server.Retry = relay.url, -1
+	if mustFail(t, o, nil, "is not registered"); relay.skip.Load() != 1 {
+		t.Error("the file's content was sent")
 	}
 }

@@ -149,6 +149,8 @@ type cutter struct {
 	statement string
 	// skip is how many such statements pass first.
 	skip atomic.Int64
+	// change, if set, may overwrite what a client has sent.
+	change atomic.Pointer[func([]byte)]
 }
 
 func newCutter(t *testing.T, s *testserver.Server, statement string, skip int64) *cutter {
@@ -186,6 +188,9 @@ func (c *cutter) relay(client net.Conn, socket string) {
 		if err != nil {
 			_ = server.Close()
 			return
+		}
+		if change := c.change.Load(); change != nil {
+			(*change)(buffer[:n])
 		}
 		cut := strings.Contains(string(buffer[:n]), c.statement) && c.skip.Add(-1) == -1
 		if cut {
