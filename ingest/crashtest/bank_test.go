@@ -21,7 +21,7 @@ INSERT INTO accounts VALUES (0,0),(1,0),(2,0),(3,0),(4,0),(5,0),(6,0),(7,0);
 CREATE TABLE ledger (transfer BIGINT NOT NULL);`
 	accounts = 8
 	// bankMemory fills the memory table with a few transfers.
-	bankMemory = 64 << 10
+	bankMemory = 32 << 10
 )
 
 // changesOf says what a transfer adds to which accounts.
