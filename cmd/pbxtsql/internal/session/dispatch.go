@@ -69,6 +69,9 @@ func (s *Session) dispatch(query string, args []sqltypes.Value, emit Emit) (*sql
 		}
 	}
 	t := s.ownTokens(query)
+	if t != nil && strings.Contains(query, "/*") {
+		query = t.Text() // the layer misreads MariaDB's comments, and a view spread over versioned ones
+	}
 	switch {
 	case t == nil:
 		return s.ordinary(query, args, emit)
@@ -96,17 +99,12 @@ func (s *Session) dispatch(query string, args []sqltypes.Value, emit Emit) (*sql
 		if err := s.commit(); err != nil {
 			return nil, err
 		}
-		query = t.Text() // a dump spreads CREATE VIEW over several versioned comments
 	}
 	return s.ordinary(query, args, emit)
 }
 
 func (s *Session) set(query string, args []sqltypes.Value, emit Emit) (*sqltypes.Result, error) {
-	before := map[string]any{}
-	for name := range refusedSettings {
-		before[name] = s.variable(name)
-	}
-	wasAutocommit := s.settings.autocommit
+	before, wasAutocommit := s.restorable(), s.settings.autocommit
 	result, err := s.ordinary(query, args, emit)
 	if err = cmp.Or(s.refuseSettings(before), err); err != nil {
 		return nil, err

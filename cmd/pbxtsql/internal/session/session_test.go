@@ -138,7 +138,6 @@ func TestNoAccessToFiles(t *testing.T) {
 		"SELECT LOAD_FILE(" + in + ")", "SET @a = load_file(" + in + ")", "LOAD DATA INFILE " + in + " INTO TABLE t",
 		"SELECT 1 INTO OUTFILE " + out, "SELECT 1 UNION SELECT 2 INTO DUMPFILE " + out, "(SELECT 1) INTO OUTFILE " + out,
 		"PREPARE p FROM " + ddl.QuoteString("SELECT 1 INTO OUTFILE "+out), "PREPARE p FROM 'COMMIT'",
-		"SET sql_mode = 'NO_BACKSLASH_ESCAPES'", "SET SESSION TRANSACTION ISOLATION LEVEL SERIALIZABLE",
 	} {
 		if result, err := c.try(statement); err == nil {
 			t.Errorf("%s gave %s", statement, rowsOf(result))
@@ -153,7 +152,10 @@ func TestSessionSettings(t *testing.T) {
 	c := connect(t, newEngine(t))
 	c.run("CREATE TABLE t (id INT PRIMARY KEY, s TEXT, at TIMESTAMP NULL)", "SET NAMES latin1", "INSERT INTO t VALUES (1, '\xe9', NULL)")
 	c.want("SELECT s FROM t WHERE id = 1", "\xe9")
-	c.run("SET NAMES utf8mb4", "SET time_zone = '+02:00'")
+	c.run(`/*M!999999\- enable the sandbox mode */ /*!40101 SET NAMES utf8mb4 */`, "SET time_zone = '+02:00'")
+	c.fails("SET NAMES binary", 1235)
+	c.fails("SET sql_mode = 'NO_BACKSLASH_ESCAPES'", 1235)
+	c.fails("SET SESSION TRANSACTION ISOLATION LEVEL SERIALIZABLE", 1235)
 	c.want("SELECT s FROM t WHERE id = 1", "é")
 	c.fails("SELECT at FROM t WHERE id = 1", 1235)
 	c.fails("INSERT INTO t VALUES (2, '', '2020-01-01 00:00:00')", 1235)

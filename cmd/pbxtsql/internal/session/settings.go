@@ -3,7 +3,10 @@
 package session
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -59,16 +62,28 @@ func (s *settings) decode(query string) string {
 }
 
 // refusedSettings are values that the layer would accept and then not follow.
-var refusedSettings = map[string]string{"sql_mode": "NO_BACKSLASH_ESCAPES", "transaction_isolation": "SERIALIZABLE"}
+var refusedSettings = map[string]string{
+	"sql_mode": "NO_BACKSLASH_ESCAPES", "transaction_isolation": "SERIALIZABLE", "character_set_client": "BINARY",
+}
 
-// refuseSettings takes back what SET has just done that cannot be followed.
+// restorable returns the variables that can be refused, with those that SET NAMES also sets.
+func (s *Session) restorable() map[string]any {
+	values := map[string]any{}
+	for _, name := range slices.AppendSeq([]string{"character_set_results", "character_set_connection"}, maps.Keys(refusedSettings)) {
+		values[name] = s.variable(name)
+	}
+	return values
+}
+
+// refuseSettings takes back what SET has just done, if it cannot be followed.
 func (s *Session) refuseSettings(before map[string]any) error {
 	for name, refused := range refusedSettings {
 		if value, _ := s.variable(name).(string); strings.Contains(strings.ToUpper(value), refused) {
-			if err := s.state.SetSessionVariable(s.ctx, name, before[name]); err != nil {
-				return err
+			var err error
+			for name, value := range before {
+				err = cmp.Or(err, s.state.SetSessionVariable(s.ctx, name, value))
 			}
-			return storage.Unsupported("%s %s is not supported", name, refused)
+			return cmp.Or(err, storage.Unsupported("%s %s is not supported", name, refused))
 		}
 	}
 	return nil
