@@ -87,6 +87,9 @@ func (b *build) run(ctx context.Context) error {
 	if b.plan.Mark != "" && !slices.Contains(b.state.Loads, b.plan.Mark) {
 		b.state.Loads = append(slices.Clone(b.state.Loads), b.plan.Mark)
 	}
+	if b.plan.Mode == Replace {
+		b.state.Replacement = b.plan.Mark
+	}
 	b.result.Table, b.result.Elapsed = b.op.table(b.state), time.Since(start)
 	return nil
 }
@@ -124,6 +127,10 @@ func (b *build) addRows(ctx context.Context) error {
 // stack puts a layer on top of the state.
 func (b *build) stack(added *layer) {
 	state := b.state
+	if replacement := state.Replacement; replacement != "" {
+		state.Loads = slices.DeleteFunc(slices.Clone(state.Loads), func(mark string) bool { return mark == replacement })
+		state.Replacement = ""
+	}
 	state.Runs, state.Chain = append(state.Runs, added.stored), added.proof.Chain
 	state.Count, state.Digest = state.Count+added.proof.Rows, state.Digest.Add(added.proof.Digest)
 	for i, index := range b.indexes {

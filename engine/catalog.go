@@ -48,6 +48,8 @@ type tableState struct {
 	Chain  string          `json:"sha1,omitempty"`
 	Digest checksum.Digest `json:"digest"`
 	Loads  []string        `json:"loads,omitempty"`
+	// Replacement is the mark of a replace that made the table just what it is.
+	Replacement string `json:"replacement,omitempty"`
 }
 
 // indexState is an index that is built.

@@ -16,9 +16,18 @@ func checkDefinition(table *schema.Table) error {
 	if table.Name.Database == "" || table.Name.Table == "" || len(table.Columns) == 0 {
 		return refuse("a table needs a database, a name and a stored column")
 	}
-	texts := []string{table.Name.Database, table.Name.Table}
+	texts := []string{table.Name.Database, table.Name.Table, table.Options}
 	for _, column := range table.Columns {
-		texts = append(append(texts, column.Name), column.Type.Labels...)
+		texts = append(append(texts, column.Name, column.Attributes), column.Type.Labels...)
+		if column.Default != nil {
+			texts = append(texts, column.Default.Expression)
+		}
+	}
+	for _, generated := range table.Generated {
+		texts = append(texts, generated.Name, generated.SQL)
+	}
+	for _, clause := range table.Clauses {
+		texts = append(texts, clause.Name, clause.SQL)
 	}
 	parts, taken := slices.Clone(table.PrimaryKey), map[string]bool{PrimaryIndex: true}
 	for _, index := range table.Indexes {
@@ -26,11 +35,11 @@ func checkDefinition(table *schema.Table) error {
 		if name == "" || taken[name] || len(index.Parts) == 0 {
 			return refuse("index %q needs columns and a name of its own", index.Name)
 		}
-		taken[name], texts, parts = true, append(texts, index.Name), append(parts, index.Parts...)
+		taken[name], texts, parts = true, append(texts, index.Name, index.Options), append(parts, index.Parts...)
 	}
 	for _, text := range texts {
 		if !utf8.ValidString(text) {
-			return refuse("the name or label %q is not UTF-8", text)
+			return refuse("%.100q in its definition is not UTF-8", text)
 		}
 	}
 	for _, part := range parts {

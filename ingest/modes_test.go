@@ -53,6 +53,17 @@ func TestNightsAgainstAModel(t *testing.T) {
 	}
 }
 
+func TestAReplaceNoLongerStandsAfterAnAppend(t *testing.T) {
+	dir := t.TempDir()
+	options := func(mode engine.Mode, rows string) ingest.Options {
+		return ingest.Options{Inputs: []string{writeFile(t, dir, "t.csv", "id,word\n"+rows)}, Into: filepath.Join(dir, "store"), Mode: mode}
+	}
+	mustLoad(t, options(engine.Replace, "1,base"))
+	mustLoad(t, options(engine.Append, "2,added"))
+	mustLoad(t, options(engine.Replace, "1,base"))
+	checkTable(t, filepath.Join(dir, "store"), [][]string{{"1", "base"}})
+}
+
 func TestLateMisfitWidensTheType(t *testing.T) {
 	dir := t.TempDir()
 	var rows [][]string
