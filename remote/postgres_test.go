@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ func TestPostgres(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, database){
 		"real dumps": testRealDumps, "corpus": testCorpusOnPostgres, "types": testTypes, "unfit values": testUnfitValues,
 		"names": testNames, "modes": testPostgresModes, "dependents": testDependents, "own tables": testOwnTables,
-		"snapshot": testSnapshot, "keyless order": testKeylessOrder, "access": testAccess,
+		"snapshot": testSnapshot, "keyless order": testKeylessOrder, "access": testAccess, "against": testAgainstPostgres,
 		"killed loader": testLoaderKilled, "killed server": testServerKilled, "lost answers": testAnswersLost, "changed value": testValueChanged,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
@@ -299,6 +300,19 @@ func testSnapshot(t *testing.T, d database) {
 	d.run(t, "UPDATE a SET pad = ''; DELETE FROM b")
 	if got := closingChains(t, place); got != before || !strings.Contains(got, "a\t3000\t") {
 		t.Errorf("the snapshot has\n%swant\n%s", got, before)
+	}
+}
+
+func testAgainstPostgres(t *testing.T, d database) {
+	o := d.script(t, staff)
+	mustLoad(t, o)
+	for _, want := range []bool{true, false} {
+		dump, server := openPlace(t, o.Inputs[0]), openPlace(t, d.url)
+		results, err := dump.Compare(t.Context(), server, ingest.CompareOptions{})
+		if err := errors.Join(err, dump.Close(), server.Close()); err != nil || len(results) != 1 || results[0].OK != want {
+			t.Errorf("want the same to be %t, got %+v, %v", want, results, err)
+		}
+		d.run(t, "UPDATE staff SET name = lower(name)")
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 // object is an origin in object storage.
 type object struct{ *s3.Object }
 
+var _ seekable = object{}
+
 func (o object) size() int64                  { return o.Size() }
 func (o object) open() (io.ReadCloser, error) { return o.Open(), nil }
 
