@@ -41,9 +41,10 @@ func (s *State) Databases() ([]string, error) {
 
 // FindDatabase returns a database's name as the store spells it.
 func (s *State) FindDatabase(name string) (string, error) {
-	if name == schema.MainDatabase {
+	switch name {
+	case schema.MainDatabase:
 		return name, nil
-	} else if name == "" {
+	case "":
 		return "", sql.ErrNoDatabaseSelected.New()
 	}
 	names, err := s.Databases()
