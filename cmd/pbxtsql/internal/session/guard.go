@@ -64,7 +64,7 @@ func admit(statement ast.Statement) error {
 }
 
 var errStatement = storage.Unsupported("this statement is not supported: there are no accounts beside root, no stored programs " +
-	"and no replication, and PREPARE takes only queries and changes to rows")
+	"or temporary tables, and no replication, and PREPARE takes only queries and changes to rows")
 
 func admitInto(into *ast.Into) error {
 	if into != nil && (into.Outfile != "" || into.Dumpfile != "") {
