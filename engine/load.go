@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -66,6 +68,22 @@ type slot struct {
 	inOrder, outOfOrder tree.Writer
 	// disordered is set once a piece shows that the table will be sorted anyway.
 	disordered atomic.Bool
+	latest     atomic.Pointer[pieceStart]
+}
+
+// pieceStart is a piece's place in the input and its first key.
+type pieceStart struct {
+	chunk int64
+	part  int
+	key   []byte
+}
+
+// agrees reports whether a piece starts in order with the one staged just before it. Nothing
+// else shows disorder where each piece is sorted, or holds one large row.
+func (s *slot) agrees(p *Piece) bool {
+	start := &pieceStart{p.Chunk, p.Part, s.key.Append(nil, tree.View(new(schema.Batch), p.Rows, s.keyColumns), 0)}
+	other := s.latest.Swap(start)
+	return other == nil || bytes.Compare(start.key, other.key) == cmp.Or(cmp.Compare(start.chunk, other.chunk), cmp.Compare(start.part, other.part))
 }
 
 // Begin starts a load, and reclaims what an unfinished one has staged.
@@ -144,7 +162,7 @@ func (l *Load) Stage(p Piece) error {
 		}
 	}
 	rows := &schema.Batch{Columns: append([]schema.Vector{{Ints: p.Lines}}, p.Rows.Columns...)}
-	if l.ascends(slot, p.Rows) {
+	if l.ascends(slot, &p) {
 		piece.Order = slot.order
 		piece.Blocks, piece.LastKey, err = slot.inOrder.Append(rows, slot.key, tree.View(new(schema.Batch), p.Rows, slot.keyColumns))
 	} else {
@@ -197,11 +215,11 @@ func orderOf(table *schema.Table) string {
 	return name.String()
 }
 
-func (l *Load) ascends(s *slot, rows *schema.Batch) bool {
+func (l *Load) ascends(s *slot, p *Piece) bool {
 	if s.key != nil && !s.disordered.Load() {
 		checker := l.checkers.Get().(*neighbours)
 		defer l.checkers.Put(checker)
-		if slices.Max(checker.steps(s.key, rows, s.keyColumns, true)) >= 0 {
+		if slices.Max(checker.steps(s.key, p.Rows, s.keyColumns, true)) >= 0 || !s.agrees(p) {
 			s.disordered.Store(true)
 		}
 	}
