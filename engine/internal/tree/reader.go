@@ -42,6 +42,22 @@ type runReader struct {
 	tombstone           source
 	// current is the block last used, which a reader that ascends often needs again.
 	current page
+	// next is the row after the last one found, and dense says that this followed the one before it.
+	next  int
+	dense bool
+}
+
+// find is page.search, but while keys come one row after another it tries the next row first.
+func (run *runReader) find(p *page, order *sorting.Key, key []byte, scratch *[]byte) (row int, equal bool) {
+	if row = run.next; run.dense && row < p.block.Rows() {
+		*scratch = order.Append((*scratch)[:0], &p.keys, row)
+		equal = bytes.Equal(*scratch, key)
+	}
+	if !equal {
+		row, equal = p.search(order, key, scratch)
+	}
+	run.next, run.dense = row+1, equal && row == run.next
+	return row, equal
 }
 
 // NewReader returns a reader of the columns ids. Without a cache it is only fast for
@@ -111,7 +127,7 @@ func (r *Reader) Get(key []byte, into *schema.Batch) (found bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		row, equal := p.search(r.tree.Shape.Key, key, &r.key)
+		row, equal := run.find(p, r.tree.Shape.Key, key, &r.key)
 		if !equal {
 			continue
 		}
