@@ -173,7 +173,7 @@ func (e *export) writeTable(ctx context.Context, w io.Writer, t *PlaceTable, s s
 	text := textout.Options{Workers: s.workers, Spreadsheet: e.Spreadsheet}
 	switch e.Format {
 	case "parquet":
-		return parquet.Write(ctx, w, t.Schema, rows, parquet.Options{Workers: s.workers})
+		return parquet.Write(ctx, w, t.Schema, rows, parquet.Options{Workers: s.workers, Memory: s.memory})
 	case "arrow":
 		return arrowipc.Write(ctx, w, t.Schema, rows, arrowipc.Options{Workers: s.workers})
 	case "jsonl":

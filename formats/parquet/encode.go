@@ -30,6 +30,9 @@ func encodeFile(out *bytes.Buffer, fields []columnar.Field, rows *schema.Batch) 
 		if rows.Len() > 0 && !repeatsOften(&rows.Columns[i]) {
 			properties = append(properties, arrowparquet.WithDictionaryFor(field.Name, false))
 		}
+		if rows.Len() > 0 && hasLongValues(&rows.Columns[i]) {
+			properties = append(properties, arrowparquet.WithStatsFor(field.Name, false))
+		}
 	}
 	root := arrowschema.MustGroup(arrowschema.NewGroupNode("schema", repetitions.Required, nodes, -1))
 	file := arrowfile.NewParquetWriter(out, root, arrowfile.WithWriterProps(arrowparquet.NewWriterProperties(properties...)))
@@ -49,6 +52,12 @@ func encodeFile(out *bytes.Buffer, fields []columnar.Field, rows *schema.Batch) 
 		}
 	}
 	return file.Close()
+}
+
+// hasLongValues reports whether values are on average too long for statistics, which the
+// library would copy several times and then leave out.
+func hasLongValues(v *schema.Vector) bool {
+	return int64(len(v.Data)/v.Len()) > arrowparquet.DefaultMaxStatsSize
 }
 
 // repeatsOften guesses from the first values whether a dictionary would pay.

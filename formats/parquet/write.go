@@ -20,10 +20,15 @@ const (
 	groupBytes = 16 << 20
 )
 
+// encodingBytes is what a row group takes as rows, as pages and as a file.
+const encodingBytes = 3 * groupBytes
+
 // Options say how Write works.
 type Options struct {
 	// Workers is how many goroutines read and encode rows. The file does not depend on it.
 	Workers int
+	// Memory, if not 0, bounds the row groups that are encoded at once.
+	Memory int64
 }
 
 // Write writes a table as a Parquet file that keeps its definition, so that loading it
@@ -38,6 +43,9 @@ func Write(ctx context.Context, w io.Writer, table *schema.Table, rows schema.Ro
 		return err
 	}
 	groups := &groupQueue{export: export, out: out, limit: max(o.Workers, 1)}
+	if o.Memory > 0 {
+		groups.limit = max(1, min(groups.limit, int(o.Memory/encodingBytes)))
+	}
 	defer groups.abandon()
 	if err := parallel.Ordered(ctx, rows, o.Workers, export.RawBatch, groups.add); err != nil {
 		return err

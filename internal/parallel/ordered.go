@@ -17,6 +17,8 @@ const (
 	rowWeight, batchWeight = 32, 4096
 	// headResults may always wait in the part being consumed, so that it never stalls.
 	headResults = 3
+	// leastOpenParts may be read or waiting whatever they weigh.
+	leastOpenParts = 3
 )
 
 var errStopped = errors.New("the consumer has stopped")
@@ -31,7 +33,7 @@ func Ordered[T any](ctx context.Context, rows schema.Rows, workers int,
 	if workers <= 1 {
 		return inSequence(ctx, rows, produce, consume)
 	}
-	line := &pipeline[T]{parts: make([]partResults[T], rows.Parts()), room: workers * aheadBytes}
+	line := &pipeline[T]{parts: make([]partResults[T], rows.Parts()), room: workers * aheadBytes, workers: workers}
 	line.changed.L = &line.mutex
 	var producers sync.WaitGroup
 	defer producers.Wait()
@@ -91,22 +93,37 @@ type partResults[T any] struct {
 
 // pipeline is the state that the producers and the consumer of one Ordered share.
 type pipeline[T any] struct {
-	mutex   sync.Mutex
-	changed sync.Cond
-	parts   []partResults[T]
-	head    int // the part being consumed
-	taken   int // parts handed to producers
-	room    int // the weight that may still be produced ahead
-	free    []*T
-	failed  bool
-	stopped bool
+	mutex    sync.Mutex
+	changed  sync.Cond
+	parts    []partResults[T]
+	head     int // the part being consumed
+	taken    int // parts handed to producers
+	room     int // the weight that may still be produced ahead
+	workers  int
+	heaviest int // of the batches so far
+	free     []*T
+	failed   bool
+	stopped  bool
 }
 
 func (p *pipeline[T]) takePart() (int, bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	for !p.failed && !p.stopped && !p.mayOpenPart() {
+		p.changed.Wait()
+	}
 	p.taken++
 	return p.taken - 1, p.taken <= len(p.parts) && !p.failed && !p.stopped
+}
+
+// mayOpenPart holds workers back where batches are heavy, or until the first shows that they
+// are not: a worker has read its batch before it learns that there is no room.
+func (p *pipeline[T]) mayOpenPart() bool {
+	open := p.taken - p.head
+	if open < leastOpenParts || p.taken >= len(p.parts) {
+		return true
+	}
+	return p.heaviest > 0 && (p.heaviest <= aheadBytes || 2*open*p.heaviest < p.workers*aheadBytes)
 }
 
 func (p *pipeline[T]) endPart(part int, err error) {
@@ -133,6 +150,7 @@ func (p *pipeline[T]) add(part int, b *schema.Batch, produce func(*schema.Batch,
 func (p *pipeline[T]) admit(part, weight int) *T {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.heaviest = max(p.heaviest, weight)
 	for !p.stopped && !p.hasRoom(part, weight) {
 		p.changed.Wait()
 	}

@@ -107,3 +107,29 @@ func TestOrderedStops(t *testing.T) {
 		cancel()
 	}
 }
+
+// opened counts the parts whose reading has begun.
+type opened struct {
+	numbered
+	count *atomic.Int64
+}
+
+func (o opened) ReadPart(part int, yield func(*schema.Batch) error) error {
+	o.count.Add(1)
+	return o.numbered.ReadPart(part, yield)
+}
+
+func TestOrderedReadsFewHeavyPartsAtOnce(t *testing.T) {
+	rows := opened{numbered{parts: 50, perPart: 1, padding: make([]byte, hugeBytes)}, new(atomic.Int64)}
+	var consumed int64
+	err := Ordered(t.Context(), rows, 32, func(*schema.Batch, *int) error { return nil }, func(*int) error {
+		if open := rows.count.Load() - consumed; open > leastOpenParts {
+			return fmt.Errorf("%d parts are in memory", open)
+		}
+		consumed++
+		return nil
+	})
+	if err != nil || consumed != 50 {
+		t.Error(consumed, err)
+	}
+}
