@@ -209,16 +209,16 @@ func (l *load) findDeclared(stem string) *schema.Table {
 	if len(l.declared) == 1 {
 		return l.declared[0]
 	}
-	for _, matches := range []func(schema.Name) bool{
-		func(n schema.Name) bool { return n.Table == stem },
-		func(n schema.Name) bool { return strings.EqualFold(n.Table, stem) || n.String() == stem },
-	} {
-		found := slices.DeleteFunc(slices.Clone(l.declared), func(t *schema.Table) bool { return !matches(t.Name) })
-		if len(found) == 1 {
-			return found[0]
-		}
+	found := l.declaredAs[stem]
+	if len(found) != 1 {
+		found = slices.DeleteFunc(slices.Clone(l.declared), func(t *schema.Table) bool {
+			return !strings.EqualFold(t.Name.Table, stem) && t.Name.String() != stem
+		})
 	}
-	return nil
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
 }
 
 // stemOf returns the name of a file without its suffix or, for one of the many parts of

@@ -20,8 +20,8 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-// Load carries out a load. After an error the store's tables are as they were. Errors are
-// told apart with errors.As and errors.Is:
+// Load carries out a load. After an error the store's tables are as they were, unless the
+// message says that the commit was or may have been made. Errors are told apart with errors.As and errors.Is:
 //
 //   - *formats.Error, *engine.DuplicateError, engine.ErrRefused: bad input, or a guard;
 //   - engine.ErrInvalid: options that are wrong or cannot be met;
@@ -48,6 +48,7 @@ type load struct {
 	corrections *corrections
 	// declared are the tables of the schema file.
 	declared   []*schema.Table
+	declaredAs map[string][]*schema.Table // by name, without the database
 	schemaHash string
 	expected   []checksum.Expected
 

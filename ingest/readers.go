@@ -105,7 +105,10 @@ func (l *load) readSchema(ctx context.Context) error {
 	if len(l.declared) == 0 {
 		return &formats.Error{Input: l.Schema, Reason: "it has no CREATE TABLE"}
 	}
-	l.schemaHash = hashOf(l.declared)
+	l.schemaHash, l.declaredAs = hashOf(l.declared), map[string][]*schema.Table{}
+	for _, table := range l.declared {
+		l.declaredAs[table.Name.Table] = append(l.declaredAs[table.Name.Table], table)
+	}
 	return nil
 }
 

@@ -44,10 +44,12 @@ func readRecords(d *dialect, text []byte, line int64, limit int) (records []reco
 
 func (s *scanner) record(r *row, afterBlank bool) record {
 	found := record{row: *r, cells: make([]cell, r.fields), afterBlank: afterBlank}
+	text := make([]byte, 0, 256) // room for a usual cell
 	for i := range found.cells {
 		start, end := s.field(r, uint32(i))
 		field := s.data[start:end]
-		text, fault := s.appendValue(nil, field)
+		var fault quoteFault
+		text, fault = s.appendValue(text[:0], field)
 		if found.fault == wellFormed {
 			found.fault = fault
 		}
