@@ -3,7 +3,7 @@ package main
 import "github.com/pbxtload/pbxtload/samples/workload"
 
 // compressedPeer is in the race for its size.
-const compressedPeer = "MariaDB LOAD DATA, InnoDB compressed"
+const compressedPeer = "MariaDB LOAD DATA, rebuilt compressed"
 
 // loadSuite times the way from each format to a durable table.
 func loadSuite(l *lab) error {

@@ -14,7 +14,6 @@ import (
 
 const (
 	mariadbProgram  = "mariadb"
-	compressedRows  = "ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=8"
 	loadDataSession = "SET unique_checks = 0, foreign_key_checks = 0, sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES';\n"
 )
 
@@ -61,11 +60,25 @@ func (m *mariadb) loadDump(in *input) (sample, error) {
 
 func (m *mariadb) loadData(in *input) (sample, error) { return m.loadDataAs("InnoDB", in) }
 
+// loadCompressed rebuilds the tables after the load, which is quicker than loading compressed ones.
 func (m *mariadb) loadCompressed(in *input) (sample, error) {
-	return m.loadDataAs("InnoDB "+compressedRows, in)
+	loaded, err := m.loadData(in)
+	if err != nil {
+		return sample{}, err
+	}
+	rebuilt, err := m.compress(in)
+	return sample{Seconds: loaded.Seconds + rebuilt.Seconds}, err
 }
 
-// loadDataAs makes the tables with the given engine, and any options after its name.
+func (m *mariadb) compress(in *input) (sample, error) {
+	script := "SET innodb_lock_wait_timeout = 3600;" // a rollback may hold the table
+	for _, t := range in.Tables {
+		script += "ALTER TABLE " + t.Name + " ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=8;"
+	}
+	return timed(m.command(strings.NewReader(script)))
+}
+
+// loadDataAs makes the tables with the given engine.
 func (m *mariadb) loadDataAs(engine string, in *input) (sample, error) {
 	schema, err := os.ReadFile(in.schemaPath())
 	if err != nil {

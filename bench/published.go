@@ -89,6 +89,9 @@ func (h *held) recoverStore() (sample, error) {
 
 // recoverServer does not count the rollback, which InnoDB does in the background.
 func (h *held) recoverServer() (sample, error) {
+	if err := h.server.writeDirtyPages(); err != nil {
+		return sample{}, err
+	}
 	table := h.in.Tables[0]
 	reload := h.server.command(strings.NewReader(loadDataSession + "BEGIN;" + loadDataStatement(table, table.Path(h.in.dir, workload.CSV))))
 	if err := reload.Start(); err != nil {
@@ -108,9 +111,23 @@ func (h *held) recoverServer() (sample, error) {
 }
 
 func (h *held) compressServer() (sample, error) {
-	taken, err := timed(h.server.command(strings.NewReader("SET innodb_lock_wait_timeout = 3600; ALTER TABLE phonebook " + compressedRows)))
+	taken, err := h.server.compress(h.in)
 	if err != nil {
 		return sample{}, err
 	}
 	return h.withSizes(taken)
+}
+
+// writeDirtyPages leaves nothing of earlier work to be recovered.
+func (m *mariadb) writeDirtyPages() error {
+	const status = "SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_pages_dirty'"
+	dirty, err := m.Query("SET GLOBAL innodb_io_capacity_max = 100000, GLOBAL innodb_io_capacity = 100000, GLOBAL innodb_max_dirty_pages_pct = 0;" + status)
+	for err == nil && !strings.HasSuffix(dirty, "\t0\n") {
+		time.Sleep(100 * time.Millisecond)
+		dirty, err = m.Query(status)
+	}
+	if err == nil {
+		_, err = m.Query("SET GLOBAL innodb_max_dirty_pages_pct = DEFAULT")
+	}
+	return err
 }
