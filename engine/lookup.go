@@ -173,6 +173,9 @@ func (t *Table) bound(key *keyLayout, values []any) (b bound, err error) {
 		return b, err
 	}
 	encode := func(batch *schema.Batch, n int) ([]byte, error) {
+		if n == len(key.types) {
+			return key.order.Append(nil, batch, 0), nil
+		}
 		order, err := tree.LeadingKey(key.types[:n], n)
 		if err != nil {
 			return nil, err
@@ -191,7 +194,8 @@ func (t *Table) readRange(from *tree.Tree, ids []int, keys span, yield func(*sch
 	if keys.empty {
 		return nil
 	}
-	reader, cuts := from.NewReader(ids, t.cache), from.Cuts(keys.lo, keys.hi)
+	reader, cuts := from.Borrow(ids, t.cache), from.Cuts(keys.lo, keys.hi)
+	defer reader.Return()
 	for i := 1; i < len(cuts); i++ {
 		batch, err := reader.Between(cuts[i-1], cuts[i])
 		if err == nil && batch.Len() > 0 {
@@ -217,7 +221,8 @@ func (t *Table) rangeByIndex(plan rangePlan, ids []int, yield func(*schema.Batch
 	if recheck {
 		ids = slices.Concat(ids, index.ids)
 	}
-	rows, found := t.rows.NewReader(ids, t.cache), schema.NewBatch(t.layout.rows.TypesOf(ids))
+	rows, found := t.rows.Borrow(ids, t.cache), schema.NewBatch(t.layout.rows.TypesOf(ids))
+	defer rows.Return()
 	result, parts := &schema.Batch{Columns: found.Columns[:wanted]}, &schema.Batch{Columns: found.Columns[wanted:]}
 	var key []byte
 	return t.readRange(entries, index.rowKey, candidates, func(rowKeys *schema.Batch) error {

@@ -154,6 +154,16 @@ func checkBlock(t failer, data []byte, columns []schema.Vector, from, to int) {
 				t.Fatalf("AppendValue(%d, %d) differs: %v", column, row-from, err)
 			}
 		}
+		for _, rows := range []int{0, 2, 90, 1500} {
+			first, had := (to-from)/3, single.Len()
+			last := min(first+rows, to-from)
+			err := b.AppendRange(&single, column, first, last)
+			for row := first; row < last; row++ {
+				if err != nil || single.Len() != had+last-first || !sameValue(&single, had+row-first, want, from+row) {
+					t.Fatalf("AppendRange(%d, %d, %d) differs at %d: %v", column, first, last, row, err)
+				}
+			}
+		}
 	}
 }
 

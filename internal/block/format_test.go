@@ -183,6 +183,11 @@ func readAnything(t *testing.T, data []byte) {
 				want++
 			}
 		}
+		if err := b.AppendRange(&v, column, b.Rows()/3, b.Rows()); err != nil {
+			v.Truncate(want)
+		} else {
+			want += b.Rows() - b.Rows()/3
+		}
 		if v.Len() != want || !v.InWords() && (!slices.IsSorted(v.Offsets) || int(v.Offsets[want]) != len(v.Data)) {
 			t.Fatalf("column %d: %d values, want %d, or bad offsets", column, v.Len(), want)
 		}

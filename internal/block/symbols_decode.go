@@ -48,18 +48,38 @@ func appendFromSymbols(dst []byte, from, to int, body []byte) (out []byte, ok bo
 	}
 	at := len(dst)
 	dst = slices.Grow(dst, to-from+slack)[:at+to-from]
-	if from == 0 && to == p.size {
-		return dst, r.decodeAll(dst[at:], &p)
+	return dst, r.decodeRange(dst[at:], &p, from)
+}
+
+// worthTable is the size of range from which looking up all symbols first pays.
+const worthTable = 1024
+
+// decodeRange fills dst, which has slack, with the bytes from a position on.
+func (r *symbolReader) decodeRange(dst []byte, p *pages, from int) bool {
+	var texts *[256]uint64
+	if len(dst) >= worthTable {
+		texts = r.allTexts(new([256]uint64))
 	}
-	for from < to {
+	for ok := true; len(dst) > 0; {
 		page, start, end := p.holding(from)
-		size := min(to, end) - from
-		if !r.decodePart(dst[at:at+size], page, from-start) {
-			return nil, false
+		size := min(len(dst), end-from)
+		if texts != nil && size == end-start {
+			ok = decodePage(dst[:size], page, texts, &r.lengths)
+		} else {
+			ok = r.decodePart(dst[:size], page, from-start)
 		}
-		at, from = at+size, end
+		if dst, from = dst[size:], end; !ok {
+			return false
+		}
 	}
-	return dst, true
+	return true
+}
+
+func (r *symbolReader) allTexts(texts *[256]uint64) *[256]uint64 {
+	for code := range texts {
+		texts[code] = r.text(byte(code))
+	}
+	return texts
 }
 
 // decodePart fills dst, which has slack, with what follows the first skip bytes
@@ -98,22 +118,6 @@ func (r *symbolReader) decodePart(dst, page []byte, skip int) bool {
 		}
 		out.store(max(at, 0), text>>(8*max(-at, 0)))
 		at += length
-	}
-	return true
-}
-
-// decodeAll fills dst, which has slack, from all the pages.
-func (r *symbolReader) decodeAll(dst []byte, p *pages) bool {
-	var texts [256]uint64
-	for code := range texts {
-		texts[code] = r.text(byte(code))
-	}
-	for at := 0; at < len(dst); {
-		page, _, end := p.holding(at)
-		if !decodePage(dst[at:end], page, &texts, &r.lengths) {
-			return false
-		}
-		at = end
 	}
 	return true
 }

@@ -68,10 +68,10 @@ func (p *page) appendColumn(dst *schema.Vector, s source, from, to int, spare *s
 		p.appendAbsent(dst, s.id, from, to)
 	case to-from == rows:
 		err = p.block.AppendColumn(dst, s.position)
-	case (to-from-1)*sparse < rows:
-		for row := from; row < to && err == nil; row++ {
-			err = p.block.AppendValue(dst, s.position, row)
-		}
+	case to-from == 1:
+		err = p.block.AppendValue(dst, s.position, from)
+	case (to-from)*sparse < rows:
+		err = p.block.AppendRange(dst, s.position, from, to)
 	default:
 		spare.Reset(dst.InWords())
 		if err = p.block.AppendColumn(spare, s.position); err == nil {

@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
 	"github.com/pbxtload/pbxtload/internal/sorting"
@@ -14,6 +15,8 @@ type Tree struct {
 	Shape *Shape
 	Runs  []*Run
 	Files *segment.Files
+
+	idle [13]sync.Pool // of readers, by a hash of their columns
 }
 
 // Reader reads some columns of a tree, on one goroutine. It hides deleted keys
@@ -23,6 +26,7 @@ type Reader struct {
 	cache *Cache
 	runs  []runReader
 
+	asked        []int
 	wanted       int           // the first so many columns are the caller's
 	types        []schema.Type // those, then what merging needs beside them
 	keyTypes     []schema.Type
@@ -65,6 +69,7 @@ func (run *runReader) find(p *page, order *sorting.Key, key []byte, scratch *[]b
 func (t *Tree) NewReader(ids []int, cache *Cache) *Reader {
 	r := &Reader{tree: t, cache: cache, wanted: len(ids), tombstone: -1, keyTypes: t.Shape.TypesOf(t.Shape.KeyIDs)}
 	ids = slices.Clone(ids)
+	r.asked = ids
 	for _, id := range t.Shape.KeyIDs {
 		if len(t.Runs) > 1 && !slices.Contains(ids, id) {
 			ids = append(ids, id)
@@ -82,6 +87,26 @@ func (t *Tree) NewReader(ids []int, cache *Cache) *Reader {
 		}
 	}
 	return r
+}
+
+// Borrow is NewReader with the memory of an earlier reader of the same columns, which matters
+// for short ranges. Return gives it back.
+func (t *Tree) Borrow(ids []int, cache *Cache) *Reader {
+	if r, ok := t.poolFor(ids).Get().(*Reader); ok && r.cache == cache && slices.Equal(r.asked, ids) {
+		return r
+	}
+	return t.NewReader(ids, cache)
+}
+
+// Return ends the use of a borrowed reader.
+func (r *Reader) Return() { r.tree.poolFor(r.asked).Put(r) }
+
+func (t *Tree) poolFor(ids []int) *sync.Pool {
+	hash := uint(len(ids))
+	for _, id := range ids {
+		hash = 31*hash + uint(id)
+	}
+	return &t.idle[hash%uint(len(t.idle))]
 }
 
 func (t *Tree) hasTombstones() bool {
