@@ -34,8 +34,8 @@ type Finding struct {
 type CheckOptions struct {
 	// ForeignKeys also finds rows whose parent is missing.
 	ForeignKeys bool
-	// At is the commit whose tables are checked; 0 means the latest.
-	At int64
+	// At is the commit whose tables are checked; nil means the latest.
+	At *int64
 }
 
 // Checked counts what Check has read.
@@ -53,8 +53,8 @@ func (s *Store) Check(ctx context.Context, o CheckOptions, report func(Finding))
 	}
 	defer files.Close()
 	v := c.head()
-	if o.At != 0 {
-		if v, err = c.retained(o.At); err != nil {
+	if o.At != nil {
+		if v, err = c.retained(*o.At); err != nil {
 			return Checked{}, err
 		}
 	}

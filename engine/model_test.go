@@ -134,7 +134,7 @@ func TestLoadsAgreeWithAPlainModel(t *testing.T) {
 				snapshot := must(s.SnapshotAt(commit.ID))
 				compareWithModel(t, r, snapshot.Table(table.Name), history[commit.ID])
 				snapshot.Close()
-				if found := findings(t, s, CheckOptions{At: commit.ID}); found != nil {
+				if found := findings(t, s, CheckOptions{At: &commit.ID}); found != nil {
 					t.Fatalf("commit %d: %+v", commit.ID, found)
 				}
 			}

@@ -22,8 +22,9 @@ const examplesPerTable = 10
 type CompareOptions struct {
 	// RowsOnly treats all types as inferred, so that only tables, columns and values must agree.
 	RowsOnly bool
-	// Diff, if not "", is a file that gets every differing row as a line of JSON.
-	Diff string
+	// Diff, if not "", is a file that gets every differing row as a line of JSON. "-" means Stdout.
+	Diff   string
+	Stdout io.Writer
 }
 
 // TableComparison is how a table differs from its counterpart.
@@ -50,7 +51,10 @@ func (p *Place) Compare(ctx context.Context, expected *Place, o CompareOptions) 
 	if o.Diff == "" {
 		return c.run(ctx, p, expected)
 	}
-	to, name := destinationOf(o.Diff)
+	to, name := destinationOf(followLinks(o.Diff))
+	if IsStdout(o.Diff) {
+		to = stream{o.Stdout}
+	}
 	_, err = writeWhole(ctx, to, name, func(w io.Writer) (err error) {
 		c.diff = json.NewEncoder(w)
 		results, err = c.run(ctx, p, expected)
@@ -138,11 +142,12 @@ type comparer struct {
 func (c *comparer) run(ctx context.Context, found, expected *Place) ([]TableComparison, error) {
 	partners := pairTables(found.Tables, expected.Tables)
 	results := make([]TableComparison, len(found.Tables))
-	err := found.eachTable(ctx, "compare", found.Tables, func(i int, s share) error {
+	err := found.eachTable(ctx, "compare", found.Tables, func(i int, s share) (err error) {
 		t, result := found.Tables[i], &results[i]
 		if *result = newComparison(t); partners[i] == nil {
-			result.Found, result.Problem = t.Rows, "the table is only in "+found.Name
-			return nil
+			result.Problem = "the table is only in " + found.Name
+			result.Found, err = t.count(ctx)
+			return err
 		}
 		switch err := c.compare(ctx, t, partners[i], s, result); {
 		case errors.Is(err, engine.ErrDamaged), errors.Is(err, checksum.ErrNoCommonColumn):
@@ -153,9 +158,10 @@ func (c *comparer) run(ctx context.Context, found, expected *Place) ([]TableComp
 		return nil
 	})
 	for _, t := range expected.Tables {
-		if !slices.Contains(partners, t) {
+		if err == nil && !slices.Contains(partners, t) {
 			result := newComparison(t)
-			result.Expected, result.Problem = t.Rows, "the table is missing from "+found.Name
+			result.Problem = "the table is missing from " + found.Name
+			result.Expected, err = t.count(ctx)
 			results = append(results, result)
 		}
 	}

@@ -62,6 +62,7 @@ func (l *load) arrange() error {
 		}
 		items = items[end:]
 	}
+	l.warnOfRepeats()
 	if len(l.groups) == 0 {
 		return &formats.Error{Input: strings.Join(l.Inputs, ", "), Reason: "there is nothing to load"}
 	}
@@ -71,9 +72,33 @@ func (l *load) arrange() error {
 	return nil
 }
 
+// warnOfRepeats names the files that several arguments or links lead to.
+func (l *load) warnOfRepeats() {
+	seen := map[string]bool{}
+	for _, in := range l.inputs {
+		name := in.Name()
+		if absolute, err := filepath.Abs(name); err == nil {
+			name = absolute
+		}
+		if target, err := filepath.EvalSymlinks(name); err == nil {
+			name = target
+		}
+		if seen[name] {
+			l.warnings.Add(0, "file loaded again", &formats.Error{
+				Input: in.Name(), Reason: "the inputs hold this file more than once, and it is loaded each time",
+			})
+		}
+		seen[name] = true
+	}
+}
+
 // arrangeFolder takes the items of one folder, or neighbours that are in none.
 func (l *load) arrangeFolder(items []input.Item) error {
-	items = slices.DeleteFunc(slices.Clone(items), l.passOver)
+	paths := map[string]bool{}
+	for _, item := range items {
+		paths[item.Path] = true
+	}
+	items = slices.DeleteFunc(slices.Clone(items), func(item input.Item) bool { return l.passOver(item, paths) })
 	exports := l.findExports(items)
 	for _, item := range items {
 		hashed, err := newHashedInput(item.Input)
@@ -114,16 +139,21 @@ func (l *load) findExports(items []input.Item) map[string][]part {
 }
 
 // passOver warns of a file that was found in a folder and is plainly not meant as data.
-func (l *load) passOver(item input.Item) bool {
+// paths are those of all files in that folder.
+func (l *load) passOver(item input.Item, paths map[string]bool) bool {
 	name := item.Input.Name()
+	stem, isText := strings.CutSuffix(item.Path, ".txt")
+	isTabData := isText && paths[stem+".sql"]
 	var reason string
 	switch {
 	case item.Folder == "":
 		return false
-	case document.MatchString(path.Base(item.Path)):
+	case document.MatchString(path.Base(item.Path)) && !isTabData:
 		reason = "its name is not that of a data file"
 	case sameFile(name, l.Schema), sameFile(name, l.Expect):
 		reason = "it is the file of --schema or --expect"
+	case l.isOwnRejects(name):
+		reason = "it holds rejected rows (name the file itself to load them)"
 	case sameFile(filepath.Dir(name), l.Into) && !sameFile(item.Folder, l.Into):
 		reason = "it is part of the store"
 	default:

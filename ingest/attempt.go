@@ -72,10 +72,12 @@ func (a *attempt) runPhases(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 	l.clock.enter("publish")
-	if summary.Commit, err = a.staging.publish(); err != nil && summary.Commit == 0 {
-		return nil, err
-	} else if err != nil {
-		summary.warn("upkeep failed", "the load is published, but merging after it failed: "+err.Error())
+	switch summary.Commit, err = a.staging.publish(); {
+	case err == nil:
+	case summary.Commit == 0, errors.Is(err, engine.ErrDamaged), errors.Is(err, engine.ErrMismatch):
+		return nil, err // it names the commit, if that was made
+	default:
+		summary.warn("upkeep failed", err.Error())
 	}
 	return l.complete(summary), nil
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/pbxtload/pbxtload/internal/s3"
+	"github.com/pbxtload/pbxtload/internal/vfs"
 )
 
 // destination is a folder, or something like one, in which files are made.
@@ -36,6 +37,20 @@ func destinationOf(path string) (to destination, name string) {
 	}
 	dir, name := filepath.Split(path)
 	return localFolder(dir), name
+}
+
+// IsStdout reports whether the path of an output means standard output. /dev/stdout may be a
+// link to a regular file, which must not be replaced.
+func IsStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
+
+// followLinks returns the regular file that path leads to, so that a link to it is not replaced.
+func followLinks(path string) string {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+	}
+	return path
 }
 
 // writeWhole makes a file of what write writes, or none if that fails. It returns the size.
@@ -118,6 +133,10 @@ func (f *partialFile) commit() error {
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(f.Name()))
+	}
+	// A folder that may be written but not read cannot be synced.
+	if err := vfs.OS.SyncDir(filepath.Dir(f.final)); !errors.Is(err, os.ErrPermission) {
+		return err
 	}
 	return nil
 }

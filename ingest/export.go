@@ -124,20 +124,12 @@ func (e *export) suffix() string { return "." + e.Format + compressions[e.Compre
 // aim sets the destination, and returns the name of the one file in it, or "" for a folder of files.
 func (e *export) aim() (name string) {
 	path := e.Output
-	if path == "" || path == "-" {
+	if path == "" || IsStdout(path) {
 		e.to = stream{e.Stdout}
 		return "-"
 	}
-	if path == "/dev/stdout" { // it may be a link to a regular file, which must not be replaced
-		e.to = stream{e.Stdout}
-		return path
-	}
+	path = followLinks(path)
 	info, err := os.Stat(path)
-	if err == nil && info.Mode().IsRegular() {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
-		}
-	}
 	allTables := e.Table == "" && e.Format != "sql"
 	isFolder := err == nil && info.IsDir() || err != nil && allTables && filepath.Ext(path) == ""
 	if isFolder && !os.IsPathSeparator(path[len(path)-1]) {
@@ -151,9 +143,13 @@ func (e *export) writeTables(ctx context.Context, names []string) ([]Exported, e
 	done, damage := make([]Exported, len(e.tables)), make([]error, len(e.tables))
 	err := e.place.eachTable(ctx, "export", e.tables, func(i int, s share) error {
 		t := e.tables[i]
-		size, err := e.writeFile(ctx, names[i], func(w io.Writer) error { return e.writeTable(ctx, w, t, s) })
+		var size int64
+		rows, count, err := t.scanCounting()
 		if err == nil {
-			done[i] = Exported{t.Schema.Name, t.Rows, e.to.locate(names[i]), size}
+			size, err = e.writeFile(ctx, names[i], func(w io.Writer) error { return e.writeTable(ctx, w, t, s.counted(rows), s) })
+		}
+		if err == nil {
+			done[i] = Exported{t.Schema.Name, count(), e.to.locate(names[i]), size}
 			return nil
 		}
 		if err = fmt.Errorf("table %s is not exported: %w", t.Schema.Name, err); errors.Is(err, engine.ErrDamaged) {
@@ -164,12 +160,7 @@ func (e *export) writeTables(ctx context.Context, names []string) ([]Exported, e
 	return slices.DeleteFunc(done, func(e Exported) bool { return e.File == "" }), errors.Join(append(damage, err)...)
 }
 
-func (e *export) writeTable(ctx context.Context, w io.Writer, t *PlaceTable, s share) error {
-	rows, err := t.Scan()
-	if err != nil {
-		return err
-	}
-	rows = s.counted(rows)
+func (e *export) writeTable(ctx context.Context, w io.Writer, t *PlaceTable, rows schema.Rows, s share) error {
 	text := textout.Options{Workers: s.workers, Spreadsheet: e.Spreadsheet}
 	switch e.Format {
 	case "parquet":
@@ -187,13 +178,13 @@ func (e *export) writeTable(ctx context.Context, w io.Writer, t *PlaceTable, s s
 
 func (e *export) writeDump(ctx context.Context, name string) ([]Exported, error) {
 	s := e.place.shareOut("export", e.tables)
-	tables := make([]textout.Table, len(e.tables))
+	tables, counts := make([]textout.Table, len(e.tables)), make([]func() int64, len(e.tables))
 	for i, t := range e.tables {
-		rows, err := t.Scan()
+		rows, count, err := t.scanCounting()
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.Schema.Name, err)
 		}
-		tables[i] = textout.Table{Schema: t.Schema, Rows: rows}
+		tables[i], counts[i] = textout.Table{Schema: t.Schema, Rows: rows}, count
 	}
 	size, err := e.writeFile(ctx, name, func(w io.Writer) error {
 		return textout.SQL(ctx, w, tables, e.objects(), textout.Options{Workers: s.workers, Progress: s.progress})
@@ -203,7 +194,7 @@ func (e *export) writeDump(ctx context.Context, name string) ([]Exported, error)
 	}
 	done := make([]Exported, len(e.tables))
 	for i, t := range e.tables {
-		done[i] = Exported{t.Schema.Name, t.Rows, e.to.locate(name), size}
+		done[i] = Exported{t.Schema.Name, counts[i](), e.to.locate(name), size}
 	}
 	return done, nil
 }

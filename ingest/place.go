@@ -33,7 +33,7 @@ type PlaceOptions struct {
 	Notify   func(message string)
 }
 
-// Place is something that holds tables: a store, or input files. It must be closed.
+// Place is something that holds tables: a store, a server, or input files. It must be closed.
 type Place struct {
 	// Name is for messages.
 	Name string
@@ -62,18 +62,16 @@ type PlaceTable struct {
 	// Scan returns all rows. It may be called again, also while other tables are read, and
 	// the rows may be read more than once.
 	Scan func() (schema.Rows, error)
-	// Unordered is set if the rows may not be in the order of the chain, so that it must sort them.
-	Unordered bool
 	// Inferred is set if the types come from a file format or its values, and not from SQL.
 	Inferred bool
-	// Rows and Bytes may be estimates: they only order the work and scale its progress.
+	// Rows and Bytes are 0 if only reading the table would tell, as on a server.
 	Rows, Bytes int64
 	// Recorded is what loads recorded of the rows, or nil if the place keeps no record.
 	Recorded *checksum.Result
 }
 
-// OpenPlace opens the store that the one name is, or else reads the names as the inputs of a
-// load. Errors are told apart as those of Load are.
+// OpenPlace opens the store or server that the one name is, or else reads the names as the
+// inputs of a load. Errors are told apart as those of Load are.
 func OpenPlace(ctx context.Context, o PlaceOptions, names ...string) (*Place, error) {
 	o.Workers, o.Memory = cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), cmp.Or(o.Memory, DefaultMemory)
 	if err := o.check(); err != nil {

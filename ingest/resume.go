@@ -3,11 +3,6 @@ package ingest
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/formats"
@@ -87,53 +82,4 @@ func (l *load) nextAttempt(failed *attempt, err error) (*attempt, error) {
 	next := l.freshCheckpoint(misfit)
 	next.Rejects.Path = failed.Rejects.Path
 	return l.begin(next)
-}
-
-// rejectsPath never chooses a file that exists, which may hold the rejects of an earlier night.
-func (l *load) rejectsPath() string {
-	if l.Rejects != "" || l.MaxRejects == 0 {
-		return l.Rejects
-	}
-	store, err := filepath.Abs(l.Into)
-	if l.server != nil {
-		store = "pbxtload"
-	} else if err != nil {
-		store = l.Into
-	}
-	path := store + ".rejects.jsonl"
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(path); err != nil {
-			return path
-		}
-		path = fmt.Sprintf("%s.rejects-%d.jsonl", store, n)
-	}
-}
-
-// checkRejectsPath lets the rejects overwrite nothing but older rejects that are not being loaded.
-func (l *load) checkRejectsPath() error {
-	if info, err := os.Stat(l.Rejects); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil //nolint:nilerr // there is nothing to lose; opening it will report any fault
-	}
-	if slices.ContainsFunc(l.inputs, func(in *hashedInput) bool {
-		_, err := os.Stat(in.Name())
-		return sameFile(in.Name(), l.Rejects) || in.format == rejectsFormat && (err != nil || !in.Rereadable())
-	}) {
-		return invalid("--rejects %s would overwrite what may be an input; name a new file", l.Rejects)
-	}
-	file, err := os.Open(l.Rejects)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	head, err := io.ReadAll(io.LimitReader(file, headBytes))
-	if err == nil && !rejects.Recognize(head) {
-		return invalid("--rejects %s would overwrite a file that holds no rejects; name a new file", l.Rejects)
-	}
-	return err
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -27,9 +27,7 @@ and key range of any damage and exits 4; tables that it does not name can still 
 			flags.BoolVar(&options.ForeignKeys, "foreign-keys", false, "also name rows whose parent row is missing")
 			reader := addStoreFlags(flags)
 			return func(ctx context.Context, s *session, args []string) error {
-				if reader.at != nil {
-					options.At = *reader.at
-				}
+				options.At = reader.at
 				return reader.inspect(args[0], func(store *engine.Store) error { return s.check(ctx, store, options) })
 			}
 		},

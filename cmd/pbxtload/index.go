@@ -20,7 +20,7 @@ func init() {
 		usage: `add STORE TABLE COLUMNS [--unique] [--name NAME]
 drop STORE TABLE NAME
 build STORE [TABLE]
-list STORE [TABLE]`,
+list STORE [TABLE] [--at COMMIT]`,
 		details: `
 COLUMNS is a list such as city,name(10), where (10) indexes the first ten characters. Build
 makes the indexes that load --no-indexes left out. Readers go on meanwhile, and each change
@@ -36,6 +36,7 @@ is a commit.`,
 			c := &indexCommand{}
 			flags.BoolVar(&c.index.Unique, "unique", false, "with add: refuse repeated values")
 			flags.StringVar(&c.index.Name, "name", "", "with add: the index's `NAME` (default: its first column's)")
+			flags.Var(optional[int64]{&c.at, parseCommit, "COMMIT"}, "at", "with list: read the store as it was after this commit")
 			c.writer = addWriterFlags(flags)
 			return c.run
 		},
@@ -44,13 +45,14 @@ is a commit.`,
 
 type indexCommand struct {
 	index  schema.Index
+	at     *int64
 	writer *storeWriter
 }
 
 func (c *indexCommand) run(ctx context.Context, s *session, args []string) error {
 	verb, dir, rest := args[0], args[1], args[2:]
 	counts, known := map[string][]int{"add": {2}, "drop": {2}, "build": {0, 1}, "list": {0, 1}}[verb]
-	if !known || !slices.Contains(counts, len(rest)) || verb != "add" && (c.index.Unique || c.index.Name != "") {
+	if !known || !slices.Contains(counts, len(rest)) || verb != "add" && (c.index.Unique || c.index.Name != "") || verb != "list" && c.at != nil {
 		return usagef("wrong arguments; see pbxtload index --help")
 	}
 	open := c.writer.write
@@ -58,7 +60,7 @@ func (c *indexCommand) run(ctx context.Context, s *session, args []string) error
 		open = c.writer.inspect
 	}
 	return open(dir, func(store *engine.Store) error {
-		tables, err := describeTables(store, rest)
+		tables, err := describeTables(store, c.at, rest)
 		if err != nil {
 			return err
 		}
@@ -82,8 +84,8 @@ type indexedTable struct {
 }
 
 // describeTables returns the table that the first argument names, or all if there is none.
-func describeTables(store *engine.Store, args []string) (described []indexedTable, err error) {
-	snapshot, err := store.Snapshot()
+func describeTables(store *engine.Store, at *int64, args []string) (described []indexedTable, err error) {
+	snapshot, err := snapshotAt(store, at)
 	if err != nil {
 		return nil, err
 	}

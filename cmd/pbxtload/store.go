@@ -29,17 +29,21 @@ func parseCommit(text string) (int64, error) { return strconv.ParseInt(text, 10,
 // read calls use with a snapshot of a store.
 func (r *storeReader) read(dir string, use func(*engine.Snapshot) error) error {
 	return r.inspect(dir, func(store *engine.Store) error {
-		take := store.Snapshot
-		if r.at != nil {
-			take = func() (*engine.Snapshot, error) { return store.SnapshotAt(*r.at) }
-		}
-		snapshot, err := take()
+		snapshot, err := snapshotAt(store, r.at)
 		if err != nil {
 			return err
 		}
 		defer snapshot.Close()
 		return use(snapshot)
 	})
+}
+
+// snapshotAt takes a snapshot of a commit, or of the latest if at is nil.
+func snapshotAt(store *engine.Store, at *int64) (*engine.Snapshot, error) {
+	if at == nil {
+		return store.Snapshot()
+	}
+	return store.SnapshotAt(*at)
 }
 
 // findTable finds the table that a user means by "table" or "database.table", or by "" if

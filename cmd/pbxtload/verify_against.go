@@ -18,6 +18,12 @@ const shownBytes = 80
 var plainValue = regexp.MustCompile(`^-?[0-9][0-9.e:-]*$`)
 
 func (s *session) verifyAgainst(ctx context.Context, f *placeFlags, names [][]string, o ingest.CompareOptions) error {
+	if ingest.IsStdout(o.Diff) {
+		if s.json {
+			return usagef("--json and --diff %s cannot share standard output; give --diff a file", o.Diff)
+		}
+		o.Stdout, s.stdout = s.stdout, s.stderr // the report must not mix with the rows
+	}
 	var results []ingest.TableComparison
 	err := s.usePlaces(ctx, f, names, func(places []*ingest.Place) (err error) {
 		results, err = places[0].Compare(ctx, places[1], o)

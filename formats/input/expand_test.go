@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 )
 
 func writeFiles(t *testing.T, files map[string]string) {
@@ -131,5 +132,31 @@ func TestUnopenedInputsHoldNoDescriptors(t *testing.T) {
 	}
 	if after := must(os.ReadDir("/dev/fd")); len(after) > len(before) {
 		t.Errorf("%d descriptors became %d", len(before), len(after))
+	}
+}
+
+func TestChangedFileIsNotReopened(t *testing.T) {
+	then := time.Unix(1e9, 0)
+	write := func(name, content string) error {
+		return errors.Join(os.WriteFile(name, []byte(content), 0o666), os.Chtimes(name, then, then))
+	}
+	for what, change := range map[string]func(string) error{
+		"identity": func(name string) error { return errors.Join(write(name+"2", "b\n"), os.Rename(name+"2", name)) },
+		"size":     func(name string) error { return write(name, "ab\n") },
+		"time":     func(name string) error { return os.WriteFile(name, []byte("b\n"), 0o666) },
+	} {
+		name := filepath.Join(t.TempDir(), "a")
+		if err := write(name, "a\n"); err != nil {
+			t.Fatal(err)
+		}
+		in := must(File(name))
+		must(readAll(in))
+		if err := change(name); err != nil {
+			t.Fatal(err)
+		}
+		_, randomErr := in.OpenRandom()
+		if _, err := readAll(in); !errors.Is(err, errChanged) || !errors.Is(randomErr, errChanged) {
+			t.Errorf("after a change of %s: %v and %v", what, err, randomErr)
+		}
 	}
 }

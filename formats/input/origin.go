@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,7 +16,10 @@ const (
 	unknownSize = -1
 )
 
-var errUsedUp = errors.New("a pipe can be read only once")
+var (
+	errUsedUp  = errors.New("a pipe can be read only once")
+	errChanged = errors.New("the file changed while it was being loaded; run the command again once it is complete")
+)
 
 // origin is where an input's bytes come from, still compressed.
 type origin interface {
@@ -30,7 +34,7 @@ type seekable interface {
 
 func fileOrigin(name string, info fs.FileInfo) origin {
 	if info.Mode().IsRegular() {
-		return file{name, info.Size()}
+		return file{name, info}
 	}
 	return &pipe{connect: func() (io.ReadCloser, error) { return os.Open(name) }}
 }
@@ -49,23 +53,36 @@ func streamOrigin(stream io.Reader) origin {
 
 // file is a regular file. It holds a descriptor only while it is read.
 type file struct {
-	name   string
-	length int64
+	name  string
+	found fs.FileInfo
 }
 
-func (f file) size() int64                  { return f.length }
-func (f file) open() (io.ReadCloser, error) { return os.Open(f.name) }
+func (f file) size() int64                  { return f.found.Size() }
+func (f file) open() (io.ReadCloser, error) { return f.reopen() }
 
 func (f file) openRandom() (formats.RandomReader, error) {
+	opened, err := f.reopen()
+	if err != nil {
+		return nil, err
+	}
+	return sizedFile{opened, f.size()}, nil
+}
+
+// reopen refuses a file that is no longer the one found, since its types, its rows and its
+// hash may each come from another opening.
+func (f file) reopen() (*os.File, error) {
 	opened, err := os.Open(f.name)
 	if err != nil {
 		return nil, err
 	}
-	info, err := opened.Stat()
+	now, err := opened.Stat()
+	if err == nil && (!os.SameFile(now, f.found) || now.Size() != f.size() || !now.ModTime().Equal(f.found.ModTime())) {
+		err = fmt.Errorf("%s: %w", f.name, errChanged)
+	}
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	return sizedFile{opened, info.Size()}, nil
+	return opened, nil
 }
 
 type sizedFile struct {

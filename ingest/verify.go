@@ -1,0 +1,110 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/checksum"
+	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// Check is a table's expected checksums beside those found.
+type Check struct {
+	schema.Name
+	OK bool `json:"ok"`
+	// Problem says what is wrong, if anything is.
+	Problem   string `json:"problem,omitempty"`
+	Algorithm string `json:"algorithm"`
+	Expected  Sums   `json:"expected"`
+	// Found is nil if the table could not be read.
+	Found *Sums `json:"found"`
+}
+
+// Sums are the checksums on one side of a Check. Chain and Digest are empty where there is none.
+type Sums struct {
+	Rows   int64  `json:"rows"`
+	Chain  string `json:"chain"`
+	Digest string `json:"digest,omitempty"`
+}
+
+// VerifyRecorded reads every table and compares it with what its loads recorded.
+func (p *Place) VerifyRecorded(ctx context.Context) ([]Check, error) {
+	checks := make([]Check, len(p.Tables))
+	for i, t := range p.Tables {
+		if t.Recorded == nil {
+			return nil, invalid("%s has no checksums recorded for table %s; give --expect FILE or --against PLACE", p.Name, t.Schema.Name)
+		}
+		checks[i] = Check{Name: t.Schema.Name, Expected: Sums{t.Recorded.Rows, t.Recorded.Chain, t.Recorded.Digest.String()}}
+	}
+	return checks, p.runChecks(ctx, checks, p.Tables, make([]checksum.Recipe, len(checks)))
+}
+
+// VerifyExpected compares the tables that a file lists, as checksum.ReadExpected reads it. One
+// that is missing fails, unless Only or Skip leaves it out.
+func (p *Place) VerifyExpected(ctx context.Context, file string) ([]Check, error) {
+	listed, err := readListing("--expect", file, checksum.ReadExpected)
+	if err != nil {
+		return nil, err
+	}
+	var checks, missing []Check
+	var tables []*PlaceTable
+	var recipes []checksum.Recipe
+	for _, e := range listed {
+		i, name := p.find(e)
+		check := Check{Name: name, Algorithm: e.Recipe.Algorithm.String(), Expected: Sums{Rows: e.Rows, Chain: e.Chain}}
+		if i >= 0 {
+			checks, tables, recipes = append(checks, check), append(tables, p.Tables[i]), append(recipes, e.Recipe)
+		} else if p.picks(name) && !slices.ContainsFunc(p.leftOut, func(hidden schema.Name) bool { return e.Name == schema.Name{Table: hidden.Table} }) {
+			check.Problem = "the table is missing"
+			missing = append(missing, check)
+		}
+	}
+	for _, t := range p.Tables {
+		if !slices.Contains(tables, t) {
+			p.notify(fmt.Sprintf("table %s is not checked, since %s does not list it", t.Schema.Name, file))
+		}
+	}
+	if len(checks) > 0 || len(missing) == 0 {
+		err = p.runChecks(ctx, checks, tables, recipes)
+	}
+	return append(checks, missing...), err
+}
+
+// runChecks fills in what is found. Damage fails one check, and the others go on.
+func (p *Place) runChecks(ctx context.Context, checks []Check, tables []*PlaceTable, recipes []checksum.Recipe) error {
+	if len(checks) == 0 {
+		return p.nothingChecked()
+	}
+	return p.eachTable(ctx, "checksum", tables, func(i int, s share) error {
+		c, o := &checks[i], s.forChecksum()
+		c.Algorithm, o.SkipChain = recipes[i].Algorithm.String(), c.Expected.Chain == "" && c.Expected.Digest != ""
+		found, err := tables[i].sum(ctx, recipes[i], o)
+		if errors.Is(err, engine.ErrDamaged) || errors.Is(err, checksum.ErrRecipe) {
+			c.Problem = err.Error()
+			return nil
+		}
+		c.judge(Sums{found.Rows, found.Chain, found.Digest.String()})
+		return err
+	})
+}
+
+func (p *Place) nothingChecked() error {
+	return cmp.Or(p.checkPicked(), failure(engine.ErrMismatch, "no table of %s was checked, so nothing is verified", p.Name))
+}
+
+func (c *Check) judge(found Sums) {
+	switch c.Found = &found; {
+	case found.Rows != c.Expected.Rows:
+		c.Problem = "the number of rows differs"
+	case found.Chain != c.Expected.Chain:
+		c.Problem = "the chain differs"
+	case found.Digest != cmp.Or(c.Expected.Digest, found.Digest):
+		c.Problem = fmt.Sprintf("the digest is %s, not %s", found.Digest, c.Expected.Digest)
+	default:
+		c.OK = true
+	}
+}
