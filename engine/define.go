@@ -12,7 +12,7 @@ type Definitions struct {
 	DropTables []schema.Name
 	// DropObjects are matched by kind, database and name, and need not exist.
 	DropObjects []schema.Object
-	// Rename moves tables to names that are free.
+	// Rename moves tables to names that are free. A table that has triggers is refused.
 	Rename []Renaming
 	// CreateTables must not exist. They start empty.
 	CreateTables []*schema.Table
@@ -24,6 +24,14 @@ type Definitions struct {
 
 // Renaming is a table's old and new name.
 type Renaming struct{ From, To schema.Name }
+
+// Check refuses the renaming if the object is a trigger of the table, since its SQL names the table.
+func (r Renaming) Check(object *schema.Object) error {
+	if r.From != (schema.Name{Database: object.Database, Table: object.Table}) {
+		return nil
+	}
+	return failure(ErrInvalid, "table %s cannot be renamed: its trigger %q would keep the old name", r.From, object.Name)
+}
 
 // Define changes definitions, all as one commit.
 func (s *Store) Define(d Definitions) (commit Commit, err error) {
@@ -50,6 +58,11 @@ func (v *version) define(d *Definitions) error {
 		state, err := v.takeTable(renaming.From)
 		if err != nil {
 			return err
+		}
+		for _, object := range v.objects {
+			if err := renaming.Check(object); err != nil {
+				return err
+			}
 		}
 		state = state.clone()
 		state.Schema = state.Schema.Clone()

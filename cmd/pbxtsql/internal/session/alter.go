@@ -33,10 +33,8 @@ func (s *Session) alter(t *ddl.Tokens) error {
 	}
 	renaming := engine.Renaming{From: before.Name, To: altered.Table.Name}
 	if renaming.To != renaming.From {
-		if _, err := s.state.FindDatabase(renaming.To.Database); err != nil {
+		if err := s.checkRenaming(renaming); err != nil {
 			return err
-		} else if s.findTable(renaming.To) != nil || s.checkFree(renaming.To) != nil {
-			return sql.ErrTableAlreadyExists.New(renaming.To.Table)
 		}
 	}
 	altered.Table.Name = before.Name
@@ -48,6 +46,25 @@ func (s *Session) alter(t *ddl.Tokens) error {
 		_, err := store.Define(engine.Definitions{Rename: []engine.Renaming{renaming}, Note: "rename " + before.Name.String()})
 		return err
 	})
+}
+
+// checkRenaming finds what would stop a renaming, before the rest of an ALTER TABLE is committed.
+func (s *Session) checkRenaming(renaming engine.Renaming) error {
+	if _, err := s.state.FindDatabase(renaming.To.Database); err != nil {
+		return err
+	} else if s.findTable(renaming.To) != nil || s.checkFree(renaming.To) != nil {
+		return sql.ErrTableAlreadyExists.New(renaming.To.Table)
+	}
+	tx, err := s.state.Tx()
+	if err != nil {
+		return err
+	}
+	for _, object := range tx.Objects() {
+		if err := renaming.Check(&object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // apply makes a change as one commit. It rewrites the rows unless just one index comes or goes.

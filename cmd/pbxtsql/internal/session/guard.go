@@ -4,7 +4,6 @@ package session
 
 import (
 	"context"
-	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
@@ -16,9 +15,6 @@ import (
 // Views and PREPARE pass through it too.
 type guard struct{ sql.Parser }
 
-// keepBackslashes makes up for the parser, which reads \% and \_ as if they had no backslash.
-var keepBackslashes = strings.NewReplacer(`\\`, `\\`, `\%`, `\\%`, `\_`, `\\_`)
-
 func (g guard) ParseSimple(query string) (ast.Statement, error) {
 	statement, _, err := g.ParseOneWithOptions(context.Background(), query, ast.ParserOptions{})
 	return statement, err
@@ -29,19 +25,38 @@ func (g guard) Parse(ctx *sql.Context, query string, multi bool) (ast.Statement,
 }
 
 func (g guard) ParseWithOptions(ctx context.Context, query string, delimiter rune, multi bool, o ast.ParserOptions) (ast.Statement, string, string, error) {
-	statement, parsed, rest, err := g.Parser.ParseWithOptions(ctx, query, delimiter, multi, o)
-	if err == nil {
-		err = admit(statement)
+	query = sql.RemoveSpaceAndDelimiter(query, delimiter)
+	repaired, err := storage.KeepBackslashes(query, o.AnsiQuotes)
+	if err != nil {
+		return nil, query, "", err
 	}
-	return statement, parsed, rest, err
+	statement, parsed, rest, err := g.Parser.ParseWithOptions(ctx, repaired.Text, delimiter, multi, o)
+	if err != nil {
+		return nil, query, "", err
+	}
+	restoreOffsets(statement, repaired)
+	return statement, query[:repaired.Original(len(parsed))], query[repaired.Original(len(repaired.Text)-len(rest)):], admit(statement)
 }
 
 func (g guard) ParseOneWithOptions(ctx context.Context, query string, o ast.ParserOptions) (ast.Statement, int, error) {
-	statement, end, err := g.Parser.ParseOneWithOptions(ctx, query, o)
-	if err == nil {
-		err = admit(statement)
+	repaired, err := storage.KeepBackslashes(query, o.AnsiQuotes)
+	if err != nil {
+		return nil, 0, err
 	}
-	return statement, end, err
+	statement, end, err := g.Parser.ParseOneWithOptions(ctx, repaired.Text, o)
+	if err != nil {
+		return nil, 0, err
+	}
+	restoreOffsets(statement, repaired)
+	return statement, repaired.Original(end), admit(statement)
+}
+
+// restoreOffsets lets the layer cut a view's query out of the text that it gave.
+func restoreOffsets(statement ast.Statement, repaired storage.Repaired) {
+	if d, ok := statement.(*ast.DDL); ok {
+		d.SubStatementPositionStart = repaired.Original(d.SubStatementPositionStart)
+		d.SubStatementPositionEnd = repaired.Original(d.SubStatementPositionEnd)
+	}
 }
 
 func admit(statement ast.Statement) error {

@@ -3,11 +3,13 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql"
@@ -37,7 +39,7 @@ func (s *Session) ordinary(text string, args []sqltypes.Value, emit Emit) (*sqlt
 		bindings["v"+strconv.Itoa(i+1)] = literal
 	}
 	ctx := s.contextFor(s.ctx.Context, text)
-	columns, rows, _, err := s.engine.layer.QueryWithBindings(ctx, text, nil, bindings, nil)
+	columns, rows, _, err := s.engine.layer.QueryWithBindings(ctx, text, nil, bindings, flagsFor(text, args))
 	if len(args) > 0 {
 		s.notePrepared(text)
 	}
@@ -46,6 +48,18 @@ func (s *Session) ordinary(text string, args []sqltypes.Value, emit Emit) (*sqlt
 	}
 	last, err := s.spool(ctx, columns, rows, emit)
 	return last, cmp.Or(err, rows.Close(ctx))
+}
+
+// flagsFor claims a subquery where a LIKE pattern may have a backslash. That keeps the statement from
+// the layer's fixed rules for a simple SELECT, which misread such a pattern and cannot be mended.
+func flagsFor(text string, args []sqltypes.Value) *sql.QueryFlags {
+	hasBackslash := func(arg sqltypes.Value) bool { return bytes.IndexByte(arg.Raw(), '\\') >= 0 }
+	if !strings.Contains(text, `\`) && !hasPrefixFold(text, "EXECUTE") && !slices.ContainsFunc(args, hasBackslash) {
+		return nil
+	}
+	flags := new(sql.QueryFlags)
+	flags.Set(sql.QFlagRelSubquery)
+	return flags
 }
 
 // notePrepared bounds the parsed statements that the layer keeps, which it never drops itself.
@@ -61,7 +75,9 @@ func (s *Session) notePrepared(text string) {
 
 // Prepare checks a statement, and returns the fields of its rows if it gives any.
 func (s *Session) Prepare(text string) (fields []*query.Field, err error) {
-	text = s.settings.decode(trim(text))
+	if text, err = s.decode(trim(text), nil); err != nil {
+		return nil, err
+	}
 	if t := s.ownTokens(text); t != nil && !t.Accept("WITH") && !t.Accept("(") && !t.Accept("SELECT") {
 		return nil, nil
 	}

@@ -36,7 +36,7 @@ type Session struct {
 	cancel   atomic.Pointer[context.CancelFunc]
 
 	settings settings
-	// explicit is set from BEGIN on, and locked from LOCK TABLES ... READ on.
+	// explicit is set from BEGIN on, and locked from LOCK TABLES to UNLOCK TABLES or BEGIN.
 	explicit, locked bool
 	savepoints       []savepoint
 	shortcuts        shortcuts
@@ -117,8 +117,12 @@ func (s *Session) Execute(query string, args []sqltypes.Value, emit Emit) error 
 		if result, err := s.shortcut(query, args); result != nil || err != nil {
 			return result, err
 		}
+		text, err := s.decode(query, args)
+		if err != nil {
+			return nil, err
+		}
 		defer s.readSettings()
-		return s.dispatch(s.settings.decode(query), args, func(rows *sqltypes.Result) error {
+		return s.dispatch(text, args, func(rows *sqltypes.Result) error {
 			emitted = true
 			return emit(rows)
 		})

@@ -6,10 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/dolthub/vitess/go/sqltypes"
+
+	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/schema"
 )
 
 func TestTransactions(t *testing.T) {
@@ -150,7 +155,7 @@ func TestNoAccessToFiles(t *testing.T) {
 
 func TestSessionSettings(t *testing.T) {
 	c := connect(t, newEngine(t))
-	c.run("CREATE TABLE t (id INT PRIMARY KEY, s TEXT, at TIMESTAMP NULL)", "SET NAMES latin1", "INSERT INTO t VALUES (1, '\xe9', NULL)")
+	c.run("CREATE TABLE t (id INT PRIMARY KEY, s TEXT, at TIMESTAMP NULL)", "INSERT INTO t VALUES (1, 'é', NULL)", "SET NAMES latin1")
 	c.want("SELECT s FROM t WHERE id = 1", "\xe9")
 	c.run(`/*M!999999\- enable the sandbox mode */ /*!40101 SET NAMES utf8mb4 */`, "SET time_zone = '+02:00'")
 	c.fails("SET NAMES binary", 1235)
@@ -164,4 +169,65 @@ func TestSessionSettings(t *testing.T) {
 			t.Errorf("%s: %q %q %v", script, first, rest, err)
 		}
 	}
+}
+
+func TestUnlockCommits(t *testing.T) {
+	e := newEngine(t)
+	a, b := connect(t, e), connect(t, e)
+	a.run("CREATE TABLE t (n INT PRIMARY KEY)", "SET autocommit = 0",
+		"LOCK TABLES t WRITE", "INSERT INTO t VALUES (1)", "UNLOCK TABLES", "ROLLBACK",
+		"LOCK TABLES t WRITE", "COMMIT", "ROLLBACK", "INSERT INTO t VALUES (2)", "UNLOCK TABLES",
+		"INSERT INTO t VALUES (3)", "UNLOCK TABLES", "ROLLBACK",
+		"LOCK TABLES t WRITE", "BEGIN", "INSERT INTO t VALUES (4)", "UNLOCK TABLES", "ROLLBACK")
+	b.want("SELECT n FROM t", "1 2")
+}
+
+func TestLatin1ChangesNoValue(t *testing.T) {
+	c := connect(t, newEngine(t))
+	c.run("CREATE TABLE t (`é` BLOB)", "SET NAMES latin1", "INSERT INTO t (`\xe9`) VALUES (X'E9')")
+	c.fails("INSERT INTO t VALUES (_binary'\xe9')", 1235)
+	c.fails("INSERT INTO t VALUES ('\xe9')", 1235)
+	if _, err := c.try("INSERT INTO t VALUES (?)", sqltypes.NewVarBinary("\xe9")); err == nil || SQLError(err).Num != 1235 {
+		t.Errorf("an argument gave %v", err)
+	}
+	c.want("SELECT HEX(`\xe9`) FROM t", "E9")
+}
+
+func TestEscapedWildcards(t *testing.T) {
+	c := connect(t, newEngine(t))
+	const query = `SELECT s FROM t WHERE s LIKE 'a\_b' OR s LIKE '\%'`
+	c.run(`CREATE TABLE t (s TEXT, g BOOL AS (s LIKE 'a\_b'))`, "INSERT INTO t (s) VALUES ('a_b'), ('axb')",
+		"CREATE VIEW made AS "+query, "PREPARE p FROM "+ddl.QuoteString(query), "CREATE TABLE u (`a\\_b` INT)")
+	view := schema.Object{Kind: "view", Database: "main", Name: "loaded", SQL: "CREATE VIEW loaded AS " + query}
+	if err := c.define(engine.Definitions{PutObjects: []schema.Object{view}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, statement := range []string{
+		query, "SELECT * FROM made", "SELECT * FROM loaded", "EXECUTE p", "SELECT s FROM t WHERE g", "SELECT (" + query + ")",
+	} {
+		c.want(statement, "a_b")
+	}
+	if result, err := c.try("SELECT s FROM t WHERE s LIKE ?", sqltypes.NewVarBinary(`a\_%`)); err != nil || rowsOf(result) != "a_b" {
+		t.Errorf("a pattern as an argument gave %q, %v", rowsOf(result), err)
+	}
+	c.want("SELECT view_definition FROM information_schema.views WHERE table_name = 'made'", query)
+	c.want("SELECT column_name FROM information_schema.columns WHERE table_name = 'u'", `a\_b`)
+	c.want("SELECT COUNT(`a\\_b`), '\\\\_\\_' FROM u", `0|\_\_`)
+}
+
+func TestTriggersStopRenaming(t *testing.T) {
+	c := connect(t, newEngine(t))
+	c.run("CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1)")
+	trigger := schema.Object{
+		Kind: "trigger", Database: "main", Name: "stamp", Table: "t", SQL: "CREATE TRIGGER stamp BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1",
+	}
+	if err := c.define(engine.Definitions{PutObjects: []schema.Object{trigger}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, statement := range []string{"RENAME TABLE t TO u", "ALTER TABLE t ADD m INT, RENAME TO u"} {
+		if _, err := c.try(statement); err == nil || !strings.Contains(err.Error(), `trigger "stamp"`) {
+			t.Errorf("%s gave %v", statement, err)
+		}
+	}
+	c.want("SELECT * FROM t", "1")
 }

@@ -3,16 +3,20 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/vitess/go/sqltypes"
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/storage"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/ddl"
 )
 
 // settings is the variables that every statement needs, read after each that may change them.
@@ -49,17 +53,38 @@ func (s *Session) readSettings() {
 	s.settings = next
 }
 
-// decode returns a statement as the layer reads it right.
-func (s *settings) decode(query string) string {
-	if s.client != nil {
-		text, _ := s.client.ToUTF8(nil, []byte(query))
-		query = string(text)
+// decode returns a statement in UTF-8. It refuses a value that this would change: the layer
+// cannot keep a string's character set, so one that is used as bytes would get other bytes.
+func (s *Session) decode(query string, args []sqltypes.Value) (string, error) {
+	client := s.settings.client
+	if client == nil {
+		return query, nil
 	}
-	if strings.Contains(query, `\%`) || strings.Contains(query, `\_`) {
-		return keepBackslashes.Replace(query)
+	for _, arg := range args {
+		if text, _ := client.ToUTF8(nil, arg.Raw()); !bytes.Equal(text, arg.Raw()) {
+			return "", errNotASCII
+		}
 	}
-	return query
+	text, ok := client.ToUTF8(nil, []byte(query))
+	if !ok {
+		return "", errNotASCII
+	} else if string(text) == query {
+		return query, nil
+	}
+	t, err := s.tokens(string(text), "")
+	if err != nil {
+		return "", syntaxError(err)
+	}
+	for !t.AtEnd() {
+		if token := t.Next(); token.Kind == ddl.String && utf8.RuneCountInString(token.Text) != len(token.Text) {
+			return "", errNotASCII
+		}
+	}
+	return string(text), nil
 }
+
+var errNotASCII = storage.Unsupported("strings and arguments must be ASCII unless the client's character set is UTF-8: " +
+	"use SET NAMES utf8mb4, or write bytes as X'E9'")
 
 // refusedSettings are values that the layer would accept and then not follow.
 var refusedSettings = map[string]string{

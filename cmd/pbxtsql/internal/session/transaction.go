@@ -30,13 +30,13 @@ func (s *Session) rollback() {
 }
 
 func (s *Session) forgetTransaction() {
-	s.explicit, s.locked, s.savepoints, s.state.ReadOnly = false, false, nil, false
+	s.explicit, s.savepoints, s.state.ReadOnly = false, nil, false
 }
 
-// start commits what is open. The new transaction takes its snapshot when it first needs one.
+// start commits what is open and unlocks tables. The new transaction takes its snapshot when it first needs one.
 func (s *Session) start() error {
 	err := s.commit()
-	s.explicit = err == nil
+	s.explicit, s.locked = err == nil, false
 	return err
 }
 
@@ -123,7 +123,9 @@ func (s *Session) lockTables(t *ddl.Tokens) error {
 	for ; !t.AtEnd(); t.Next() {
 		if t.Accept("WRITE") {
 			s.ctx.Warn(mysql.ERNotSupportedYet, "LOCK TABLES does not keep other sessions out")
-			return s.commit()
+			err := s.commit()
+			s.locked = err == nil
+			return err
 		}
 	}
 	if err := s.start(); err != nil {
@@ -136,6 +138,7 @@ func (s *Session) lockTables(t *ddl.Tokens) error {
 
 func (s *Session) unlockTables(*ddl.Tokens) error {
 	if s.locked {
+		s.locked = false
 		return s.commit()
 	}
 	return nil

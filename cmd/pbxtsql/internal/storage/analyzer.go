@@ -30,6 +30,11 @@ func NewAnalyzer(parser sql.Parser) *analyzer.Analyzer {
 	for _, batch := range a.Batches {
 		// This rule makes a sort of MIN and MAX, which grouping does faster, and gives no row for an empty table.
 		batch.Rules = slices.DeleteFunc(slices.Clone(batch.Rules), func(r analyzer.Rule) bool { return r.Id.String() == "replaceAgg" })
+		for i, rule := range batch.Rules {
+			if rule.Id.String() == "simplifyFilters" {
+				batch.Rules[i].Apply = sparingEscapes(rule.Apply)
+			}
+		}
 	}
 	return a
 }
