@@ -200,3 +200,12 @@ func (o *Options) chunkBytes() int {
 	}
 	return int(size)
 }
+
+// Check reports what is wrong with the options whatever the inputs. It opens nothing.
+func (o Options) Check() error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	_, err := parseCorrections(&o.Reading)
+	return err
+}

@@ -14,15 +14,6 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-// Check reports what is wrong with the options whatever the inputs. It opens nothing.
-func (o Options) Check() error {
-	if err := o.check(); err != nil {
-		return err
-	}
-	_, err := parseCorrections(&o.Reading)
-	return err
-}
-
 func (o *Options) checkTransforms() error {
 	var problems []error
 	for _, t := range o.Transforms {
