@@ -183,7 +183,7 @@ func (p *Place) openServer(ctx context.Context, url string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	p.onClose(func() error { cancel(); return nil })
 	p.serial = true
-	p.Objects, p.objectsErr = snapshot.Objects(ctx)
+	p.Objects, p.objectsErr = snapshot.Objects(ctx, server.Database == "" && len(p.options.Only) == 0)
 	recorded := recordedOn(ctx, server)
 	for _, table := range snapshot.Tables {
 		scan := func() (schema.Rows, error) { return snapshot.Rows(ctx, table) }

@@ -34,6 +34,7 @@ func TestWrongURLs(t *testing.T) {
 		"mysql://", "mysql://root:" + secret + "@/main", "mysql://root:" + secret + "@127.0.0.1/main?" + socket,
 		"mysql://root:" + secret + "/x@/main?" + socket, "mysql://root:1/" + secret + "@/main?" + socket, "mysql://root:1#" + secret + "@/main",
 		"mysql://root:%" + secret + "@/main?" + socket, "mysql://root@/main?allowAllFiles=true&password=" + secret + "&" + socket,
+		"mysql://root@/main?passwd=" + secret + "&" + socket, "mysql:///main?pwd=" + secret, "postgres://root@/main?Password=" + secret + "&" + socket,
 		"mysql://root@/main?tls=maybe&" + socket, "mysql://root@/main?tls=off&tls-ca=x&" + socket,
 	} {
 		_, err := remote.Open(t.Context(), url)

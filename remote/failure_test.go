@@ -197,6 +197,7 @@ func (c *cutter) relay(client net.Conn, socket string) {
 			_ = client.Close()
 		}
 		if _, err := server.Write(buffer[:n]); err != nil || cut {
+			_ = server.(*net.UnixConn).CloseWrite() // or a server that expects more would wait for ever
 			return
 		}
 	}

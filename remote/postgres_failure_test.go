@@ -161,3 +161,15 @@ func testValueChanged(t *testing.T, d database) {
 		t.Errorf("a second loader got %v", second)
 	}
 }
+
+func testEmptiedWhilePending(t *testing.T, d database) {
+	for _, mode := range []engine.Mode{engine.Replace, engine.Append} {
+		d.empty(t)
+		d.run(t, "CREATE TABLE numbers (n int, pad text)")
+		o := d.loading(t, "input.sql", unevenNumbers("", 30), mode)
+		mustLoad(t, o)
+		d.run(t, "UPDATE _pbxtload.loads SET pending = true; TRUNCATE numbers")
+		mustLoad(t, o)
+		d.want(t, "SELECT count(*) FROM numbers", "30")
+	}
+}

@@ -36,6 +36,7 @@ func TestPostgres(t *testing.T) {
 		"names": testNames, "modes": testPostgresModes, "dependents": testDependents, "own tables": testOwnTables,
 		"snapshot": testSnapshot, "keyless order": testKeylessOrder, "access": testAccess, "against": testAgainstPostgres,
 		"killed loader": testLoaderKilled, "killed server": testServerKilled, "lost answers": testAnswersLost, "changed value": testValueChanged,
+		"emptied while pending": testEmptiedWhilePending,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 	}

@@ -108,20 +108,7 @@ func (s *Server) Records(ctx context.Context) ([]Record, error) {
 // server too, so a whole table is read and compared; one that was added to must have at
 // least as many rows as were added.
 func (s *Server) Stands(ctx context.Context, record Record, workers int) (bool, error) {
-	count, err := s.Count(ctx, record.Name)
-	if err != nil || !record.Whole || count != record.Proof.Rows {
-		return !record.Whole && count >= record.Proof.Rows, err
-	}
-	table, err := s.Describe(ctx, record.Name)
-	if err != nil {
-		return false, err
-	}
-	rows, err := s.Rows(ctx, table)
-	if err != nil {
-		return false, err
-	}
-	got, err := checksum.Sum(ctx, rows, checksum.Options{Workers: workers, SkipChain: true})
-	return got.Digest == record.Proof.Digest, err
+	return driver.Record(record).Stands(ctx, s.driver, workers)
 }
 
 // Snapshot is the URL's database, or all databases if it names none, at one moment.
@@ -129,8 +116,10 @@ type Snapshot struct {
 	// Tables are sorted by name.
 	Tables []*schema.Table
 
-	databases []string
-	reader    driver.Reader
+	// databases are those of the Tables, and withTables all that have any, wanted or not.
+	databases  []string
+	withTables map[string]bool
+	reader     driver.Reader
 }
 
 // Snapshot starts a consistent read of the tables that wanted picks. It must be closed.
@@ -139,7 +128,7 @@ func (s *Server) Snapshot(ctx context.Context, wanted func(schema.Name) bool) (*
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Name, err)
 	}
-	snapshot := &Snapshot{reader: reader}
+	snapshot := &Snapshot{reader: reader, withTables: map[string]bool{}}
 	err = snapshot.describe(ctx, func(name schema.Name) bool {
 		return (s.Database == "" || name.Database == s.Database) && wanted(name)
 	})
@@ -156,6 +145,7 @@ func (s *Snapshot) describe(ctx context.Context, wanted func(schema.Name) bool) 
 	}
 	slices.SortFunc(names, schema.Name.Compare)
 	for _, name := range names {
+		s.withTables[name.Database] = true
 		if !wanted(name) {
 			continue
 		}
@@ -174,9 +164,18 @@ func (s *Snapshot) Rows(ctx context.Context, table *schema.Table) (schema.Rows, 
 	return s.reader.Rows(ctx, table)
 }
 
-// Objects returns the views, triggers and routines of the databases of the Tables.
-func (s *Snapshot) Objects(ctx context.Context) (objects []schema.Object, err error) {
-	for _, database := range s.databases {
+// Objects returns the views, triggers and routines of the databases of the Tables and, if
+// tableless is set, of all databases that have no tables.
+func (s *Snapshot) Objects(ctx context.Context, tableless bool) (objects []schema.Object, err error) {
+	var others []string
+	if tableless {
+		if others, err = s.reader.DatabasesWithObjects(ctx); err != nil {
+			return nil, err
+		}
+		others = slices.DeleteFunc(others, func(name string) bool { return s.withTables[name] })
+		slices.Sort(others)
+	}
+	for _, database := range slices.Concat(s.databases, others) {
 		found, err := s.reader.Objects(ctx, database)
 		if err != nil {
 			return nil, err

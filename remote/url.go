@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
@@ -18,6 +19,9 @@ const (
 
 // drivers has the kinds of server, by the scheme of their URLs.
 var drivers = map[string]driver.Open{"mysql": mysql.Open, "mariadb": mysql.Open, "postgres": postgres.Open, "postgresql": postgres.Open}
+
+// parameters are those whose values may be shown.
+var parameters = slices.Concat([]string{"books", "password-file"}, mysql.Parameters, postgres.Parameters)
 
 // IsURL reports whether a place is a server.
 func IsURL(place string) bool {
@@ -56,6 +60,11 @@ func splitPassword(place string) (address *url.URL, password string, err error) 
 	password = cmp.Or(password, take(query, "password"))
 	if query.Has("sslpassword") {
 		return nil, "", driver.Invalid("give the password of a TLS key in PGSSLPASSWORD, not in the URL")
+	}
+	for name := range query {
+		if !slices.Contains(parameters, name) { // it will be refused, and may be a misspelled password
+			query.Set(name, "...")
+		}
 	}
 	setQuery(address, query)
 	return address, password, nil

@@ -53,6 +53,8 @@ type Reader interface {
 	Describe(context.Context, schema.Name) (*schema.Table, error)
 	// Objects returns the definition of a database, and its views, triggers and routines.
 	Objects(ctx context.Context, database string) ([]schema.Object, error)
+	// DatabasesWithObjects lists the users' databases that have views, sequences, routines or events.
+	DatabasesWithObjects(context.Context) ([]string, error)
 	Count(context.Context, schema.Name) (int64, error)
 	// Rows returns the exact values of a described table, in the order of its primary key,
 	// or as they are stored if it has none. The context covers reading them.
@@ -187,4 +189,23 @@ type Record struct {
 	Whole bool
 	// Pending says that Publish began and has not ended.
 	Pending bool
+}
+
+// Stands reports whether a table that exists still shows the effect of the load. A whole
+// table is read and compared; one that was added to must have as many rows as were added.
+func (r Record) Stands(ctx context.Context, server Reader, workers int) (bool, error) {
+	count, err := server.Count(ctx, r.Name)
+	if err != nil || !r.Whole || count != r.Proof.Rows {
+		return !r.Whole && count >= r.Proof.Rows, err
+	}
+	table, err := server.Describe(ctx, r.Name)
+	if err != nil {
+		return false, err
+	}
+	rows, err := server.Rows(ctx, table)
+	if err != nil {
+		return false, err
+	}
+	got, err := checksum.Sum(ctx, rows, checksum.Options{Workers: workers, SkipChain: true})
+	return got.Digest == r.Proof.Digest, err
 }

@@ -117,3 +117,25 @@ func (s *staging) addReceipt(ctx context.Context, conn *sql.Conn, r driver.Recei
 func (s *server) dropReceipts(name schema.Name) string {
 	return "DELETE FROM " + s.receipts() + s.ofTable(name)
 }
+
+// forgetIfEmptied lets shards start over in a table that has lost its rows. They take turns,
+// or one could drop the receipts that another has written after doing the same.
+func (s *staging) forgetIfEmptied(ctx context.Context) (err error) {
+	turn := "'pbxtload " + s.idOf(s.name) + "'"
+	if got, err := query(ctx, s.control, "SELECT GET_LOCK("+turn+", 20)"); err != nil {
+		return err
+	} else if got[0][0] != "1" {
+		return errOvertaken
+	}
+	defer func() { err = errors.Join(err, run(ctx, s.control, "DO RELEASE_LOCK("+turn+")")) }()
+	if receipts, err := s.Receipts(ctx); err != nil || len(receipts) == 0 {
+		return err
+	}
+	// The read with locks waits for data nodes, which may commit a batch after its receipt.
+	for _, locking := range []string{"", " FOR UPDATE"} {
+		if rows, err := s.query(ctx, "SELECT 1 FROM "+quoted(s.name)+" LIMIT 1"+locking); err != nil || len(rows) > 0 {
+			return err
+		}
+	}
+	return run(ctx, s.control, s.dropReceipts(s.name))
+}

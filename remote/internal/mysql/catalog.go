@@ -122,7 +122,28 @@ var objectLists = []string{
 	"SELECT 'EVENT', event_name, '' FROM information_schema.events WHERE event_schema = %s ORDER BY 2",
 }
 
+const eventsDisabled = 1577
+
 const triggerList = "SELECT 'TRIGGER', trigger_name, event_object_table FROM information_schema.triggers WHERE event_object_schema = %s"
+
+func (r *reader) DatabasesWithObjects(ctx context.Context) (names []string, err error) {
+	for _, listing := range []string{
+		"SELECT DISTINCT table_schema FROM information_schema.tables WHERE table_type IN ('VIEW', 'SEQUENCE')",
+		"SELECT DISTINCT routine_schema FROM information_schema.routines",
+		"SELECT DISTINCT event_schema FROM information_schema.events",
+	} {
+		rows, err := r.query(ctx, listing)
+		if err != nil && !hasNumber(err, eventsDisabled) {
+			return nil, err
+		}
+		for _, row := range rows {
+			if !slices.Contains(systemDatabases, strings.ToLower(row[0])) && !slices.Contains(names, row[0]) {
+				names = append(names, row[0])
+			}
+		}
+	}
+	return names, nil
+}
 
 func (r *reader) Objects(ctx context.Context, database string) ([]schema.Object, error) {
 	// With a default database the server leaves its name out of views, so that they can move.
@@ -161,7 +182,6 @@ func (r *reader) triggersOf(ctx context.Context, name schema.Name) ([]schema.Obj
 }
 
 func (r *reader) listObjects(ctx context.Context, database, listing string) (objects []schema.Object, err error) {
-	const eventsDisabled = 1577
 	rows, err := r.query(ctx, listing)
 	if err != nil && !hasNumber(err, eventsDisabled) {
 		return nil, err

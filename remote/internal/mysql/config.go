@@ -33,14 +33,15 @@ var sessionSettings = map[string]string{
 	"lock_wait_timeout": "20",
 }
 
-var parameters = []string{"socket", "option-file", "tls", "tls-ca", "tls-cert", "tls-key"}
+// Parameters are those that a URL may have.
+var Parameters = []string{"socket", "option-file", "tls", "tls-ca", "tls-cert", "tls-key"}
 
 // clientConfig never allows the client to send a file: only readers that we register.
 func clientConfig(c driver.Config) (*client.Config, error) {
 	query := c.URL.Query()
 	for name := range query {
-		if !slices.Contains(parameters, name) {
-			return nil, driver.Invalid("unknown parameter %q; there are %s, password-file and books", name, strings.Join(parameters, ", "))
+		if !slices.Contains(Parameters, name) {
+			return nil, driver.Invalid("unknown parameter %q; there are %s, password-file and books", name, strings.Join(Parameters, ", "))
 		}
 	}
 	config := client.NewConfig()

@@ -20,10 +20,14 @@ type load struct {
 	job *driver.Job
 	// pending has the job's records once all its tables are verified and publishing has begun.
 	pending map[schema.Name]*record
+	// swapped has the tables that an earlier try has put in their places.
+	swapped map[schema.Name]bool
+	// owed has the triggers that abandoned loads may have taken from the job's tables.
+	owed map[schema.Name][]schema.Object
 }
 
 func (s *server) Begin(ctx context.Context, job *driver.Job) (driver.Load, error) {
-	l := &load{server: s, job: job, pending: map[schema.Name]*record{}}
+	l := &load{server: s, job: job, pending: map[schema.Name]*record{}, swapped: map[schema.Name]bool{}, owed: map[schema.Name][]schema.Object{}}
 	if err := s.createBooks(ctx); err != nil {
 		return nil, err
 	}
@@ -47,33 +51,13 @@ func (s *server) Begin(ctx context.Context, job *driver.Job) (driver.Load, error
 	return l, nil
 }
 
-// findPending also ends other unfinished loads of the job's tables, whose staging it will take.
-func (l *load) findPending(ctx context.Context) error {
-	records, err := l.readRecords(ctx)
-	for i := range records {
-		r := &records[i]
-		ours := slices.ContainsFunc(l.job.Tables, func(t *driver.Table) bool { return t.Schema.Name == r.Name })
-		switch {
-		case !ours:
-		case r.Unsure && l.job.Mode != engine.Upsert:
-			return errors.Join(l.dropRecord(ctx, r), driver.Refused("table %s has no transactions, and a load was stopped while adding rows to it;"+
-				" check which rows it has, since the next load will add all of its own", r.Name))
-		case r.Mark == l.job.Mark && !r.Unsure && (r.Pending || l.closing == l.job):
-			l.pending[r.Name] = r
-		case r.Pending && (r.Whole || r.Unsure):
-			err = errors.Join(err, l.dropRecord(ctx, r))
-		}
-	}
-	return err
-}
-
 func (l *load) Visible() bool { return len(l.pending) > 0 && len(l.pending) == len(l.job.Tables) }
 
 // checkExisting refuses, before any row is sent, what publishing could not do.
 func (l *load) checkExisting(ctx context.Context, t *driver.Table) error {
 	kept, err := l.storageOf(ctx, t.Schema.Name)
 	switch {
-	case err != nil || !kept.exists():
+	case err != nil || !kept.exists() || l.swapped[t.Schema.Name]:
 		return err
 	case !t.Exists && l.job.Mode != engine.Replace:
 		return driver.Refused("it already exists (--mode append, replace or upsert changes it)")

@@ -77,11 +77,12 @@ func (l *load) newRecord(ctx context.Context, t *driver.Table) (*record, error) 
 	case err != nil:
 		return nil, err
 	case r.Whole:
-		r.Triggers = triggers
+		r.Triggers = withTriggers(triggers, l.owed[r.Name])
 		return r, nil
 	case len(triggers) > 0:
 		l.job.Warn("triggers run", fmt.Sprintf("the server runs the triggers of table %s for the rows that are added to it", r.Name))
 	}
+	r.Triggers = withTriggers(triggers, l.owed[r.Name])[len(triggers):]
 	return r, l.prepareToApply(ctx, t.Schema, r)
 }
 
@@ -90,10 +91,7 @@ func (l *load) swap(ctx context.Context) error {
 	var moves []string
 	for _, t := range l.wholeTables() {
 		name := t.Schema.Name
-		staged, err := l.storageOf(ctx, l.stagedName(name))
-		if err != nil {
-			return err
-		} else if !staged.exists() {
+		if l.swapped[name] {
 			continue
 		}
 		current, err := l.storageOf(ctx, name)
@@ -145,6 +143,8 @@ func (l *load) complete(ctx context.Context) (err error) {
 		if err := errors.Join(l.adoptChildren(ctx, t), l.addConstraints(ctx, t)); err != nil {
 			return fmt.Errorf("table %s: %w", t.Schema.Name, err)
 		}
+	}
+	for _, t := range l.job.Tables {
 		objects = append(objects, l.pending[t.Schema.Name].Triggers...)
 	}
 	early, late := restore.OrderObjects(append(objects, l.job.Objects...), l.dialect.MariaDB)
@@ -205,7 +205,10 @@ func (l *load) close(ctx context.Context) error {
 		for name, r := range l.pending {
 			statements := []string{l.dropReceipts(name)}
 			if r.Whole {
-				statements = append(statements, "DELETE FROM "+l.records()+l.ofTable(name))
+				statements = append(statements, "DELETE FROM "+l.records()+l.ofTable(name)+" AND mark <> "+literal(owedMark))
+			}
+			if !l.job.InPlace { // shards create no triggers
+				statements = append(statements, "DELETE FROM "+l.records()+l.ofTable(name)+" AND mark = "+literal(owedMark))
 			}
 			r.Pending, r.Triggers = false, nil
 			if err := run(ctx, l.control, statements...); err != nil {

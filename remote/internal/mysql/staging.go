@@ -174,7 +174,7 @@ func (s *staging) postponeIndexes(table *schema.Table) {
 
 func (s *staging) createIfNew(ctx context.Context) error {
 	if s.job.InPlace {
-		return nil
+		return s.forgetIfEmptied(ctx)
 	}
 	if receipts, err := s.Receipts(ctx); err != nil || len(receipts) > 0 {
 		return err

@@ -35,6 +35,8 @@ func (r *reader) Tables(ctx context.Context) ([]schema.Name, error) {
 // Objects returns none, since they are written in SQL that no other place runs.
 func (r *reader) Objects(context.Context, string) ([]schema.Object, error) { return nil, nil }
 
+func (r *reader) DatabasesWithObjects(context.Context) ([]string, error) { return nil, nil }
+
 func (r *reader) Count(ctx context.Context, name schema.Name) (int64, error) {
 	return ask(ctx, r.pool, func(c conn) (int64, error) {
 		stored, err := storageOf(ctx, c, r.relation(name))

@@ -25,9 +25,9 @@ const (
 	readBufferBytes = 256 << 10
 )
 
-// parameters are those that a URL may have. The client would send any other to the server
+// Parameters are those that a URL may have. The client would send any other to the server
 // as a setting.
-var parameters = []string{
+var Parameters = []string{
 	"application_name", "channel_binding", "connect_timeout", "host", "passfile", "port", "schema", "socket",
 	"sslcert", "sslkey", "sslmode", "sslrootcert", "target_session_attrs", "user",
 }
@@ -36,8 +36,8 @@ var parameters = []string{
 func connectionConfig(c driver.Config) (*pgconn.Config, error) {
 	address, query := *c.URL, c.URL.Query()
 	for name := range query {
-		if !slices.Contains(parameters, name) {
-			return nil, driver.Invalid("unknown parameter %q; the known ones are %s", name, strings.Join(parameters, ", "))
+		if !slices.Contains(Parameters, name) {
+			return nil, driver.Invalid("unknown parameter %q; the known ones are %s", name, strings.Join(Parameters, ", "))
 		}
 	}
 	if socket := query.Get("socket"); socket != "" {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -28,17 +29,41 @@ func (s *server) Begin(ctx context.Context, job *driver.Job) (driver.Load, error
 	if err != nil {
 		return nil, err
 	}
-	pending, wanted := 0, map[string]bool{}
+	if err := l.findPublished(ctx, records); err != nil {
+		return nil, err
+	}
+	wanted := map[string]bool{}
 	for _, t := range job.Tables {
-		if records[t.Schema.Name].Pending {
-			pending++
-		}
 		wanted[l.stagingOf(t).name] = true
 	}
-	if pending > 0 && pending == len(job.Tables) {
-		s.published = job
-	}
 	return l, s.dropStagings(ctx, s.control, wanted)
+}
+
+// findPublished believes pending records only while the tables still have their rows.
+func (l *load) findPublished(ctx context.Context, records map[schema.Name]record) error {
+	if l.Visible() {
+		return nil
+	}
+	standing := 0
+	for _, t := range l.job.Tables {
+		r := records[t.Schema.Name]
+		if !r.Pending {
+			continue
+		}
+		if stands, err := r.Stands(ctx, l.server, l.job.Connections); err != nil {
+			return err
+		} else if stands {
+			standing++
+		}
+	}
+	switch {
+	case standing == 0:
+	case standing == len(l.job.Tables):
+		l.published = l.job
+	case l.job.Mode != engine.Replace && l.job.Mode != engine.Upsert:
+		return driver.Refused("this load was stopped after publishing, and some of its tables have changed since; --mode replace loads them anew")
+	}
+	return nil
 }
 
 func (l *load) ownRecords(ctx context.Context) (map[schema.Name]record, error) {
