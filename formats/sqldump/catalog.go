@@ -247,7 +247,8 @@ func (c *catalog) keepObjects() {
 		used[name.Database] = used[name.Database] || t.wanted
 	}
 	for _, o := range slices.SortedFunc(maps.Values(c.objects), func(a, b *object) int { return a.order - b.order }) {
-		wanted := c.settings.Wanted == nil || used[o.Database]
+		inUse, hasTables := used[o.Database]
+		wanted := c.settings.Wanted == nil || inUse || !hasTables && c.wants(schema.Name{Database: o.Database, Table: o.Name})
 		switch o.Kind {
 		case "trigger":
 			wanted = c.wants(schema.Name{Database: o.Database, Table: o.Table})
