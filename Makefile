@@ -2,7 +2,7 @@
 TAGS := gms_pure_go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
-BUILD := CGO_ENABLED=0 go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)'
+BUILD := go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)'
 
 # Where `make tools` puts what Debian does not have. Its programs come last on PATH.
 export PBXTLOAD_TOOLS ?= $(HOME)/.cache/pbxtload/tools

@@ -28,7 +28,7 @@ const (
 // zipMethods are the compression methods of members, by their number.
 var zipMethods = map[uint16]func(*bufio.Reader) (io.Reader, error){
 	zip.Store:   func(r *bufio.Reader) (io.Reader, error) { return r, nil },
-	zip.Deflate: func(r *bufio.Reader) (io.Reader, error) { return flate.NewReader(r), nil },
+	zip.Deflate: func(r *bufio.Reader) (io.Reader, error) { return flate.NewReader(r), nil }, //nolint:unparam // the others can fail
 	12:          bzip2Codec.open,
 	93:          zstdCodec.open,
 	95:          xzCodec.open,

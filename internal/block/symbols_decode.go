@@ -60,7 +60,8 @@ func (r *symbolReader) decodeRange(dst []byte, p *pages, from int) bool {
 	if len(dst) >= worthTable {
 		texts = r.allTexts(new([256]uint64))
 	}
-	for ok := true; len(dst) > 0; {
+	for len(dst) > 0 {
+		var ok bool
 		page, start, end := p.holding(from)
 		size := min(len(dst), end-from)
 		if texts != nil && size == end-start {
