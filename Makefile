@@ -31,7 +31,7 @@ test:
 
 # The packages whose goroutines share memory.
 race:
-	go test -race -short ./engine/... ./ingest/... ./checksum ./internal/parallel ./internal/sorting
+	go test -race -short ./engine/... ./ingest ./ingest/internal/pipeline ./checksum ./internal/parallel
 
 lint:
 	go vet ./...

@@ -134,7 +134,7 @@ func (s *Server) Stop() {
 
 // Client returns the command line of a client for this server, program first.
 func (s *Server) Client() []string {
-	return []string{"mariadb", "--no-defaults", "--protocol=socket", "--socket=" + s.Socket, "--user=root", "--default-character-set=utf8mb4"}
+	return []string{"mariadb", "--no-defaults", "--protocol=socket", "--skip-ssl", "--socket=" + s.Socket, "--user=root", "--default-character-set=utf8mb4"}
 }
 
 // Query runs a script in a new session. It returns the rows as the client prints
