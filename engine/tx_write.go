@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
+	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -159,7 +160,7 @@ func (w *tableWriter) prepare(rows *schema.Batch) error {
 }
 
 func largest(integer *schema.Type) uint64 {
-	bits := [...]int{schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64}[integer.Kind]
+	bits := value.IntegerBits[integer.Kind]
 	if !integer.Unsigned {
 		bits--
 	}

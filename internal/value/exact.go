@@ -8,7 +8,8 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-var integerBits = [...]int{schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64}
+// IntegerBits has the width of each kind of integer.
+var IntegerBits = [...]int{schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64}
 
 // setBounds prepares for an integer or a decimal.
 func (p *Parser) setBounds() {
@@ -21,7 +22,7 @@ func (p *Parser) setBounds() {
 		p.leastMagnitude = p.most
 	default:
 		p.quick, p.typ.Scale = (*Parser).quickInteger, 0
-		p.most = math.MaxUint64 >> (64 - integerBits[p.typ.Kind])
+		p.most = math.MaxUint64 >> (64 - IntegerBits[p.typ.Kind])
 		if !p.typ.Unsigned {
 			p.most >>= 1
 			p.leastMagnitude = p.most + 1

@@ -71,12 +71,10 @@ func keepsASCII(charset *collation.Charset) bool {
 	return string(text) == probe
 }
 
-var integerBits = [...]int{schema.TinyInt: 8, schema.SmallInt: 16, schema.MediumInt: 24, schema.Int: 32, schema.BigInt: 64}
-
 func (c *column) chooseShortcut(t *schema.Type) {
 	switch {
 	case t.IsInteger():
-		c.shortcut, c.most = numberShortcut, math.MaxInt64>>(64-integerBits[t.Kind])
+		c.shortcut, c.most = numberShortcut, math.MaxInt64>>(64-value.IntegerBits[t.Kind])
 		if !t.Unsigned {
 			c.least = -c.most - 1
 		} else if t.Kind != schema.BigInt {
