@@ -1,6 +1,6 @@
 # pbxtsql needs this tag, which keeps its SQL layer free of cgo. pbxtload ignores it.
 TAGS := gms_pure_go
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= /usr/local
 BUILD := go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)'
 
