@@ -28,8 +28,8 @@ Usage:
   pbxtsql serve STORE        answer clients of the MySQL protocol
 
 Examples:
-  pbxtsql query shop.store 'SELECT state, COUNT(*) FROM orders GROUP BY state'
-  pbxtsql serve shop.store --no-password
+  pbxtsql query shop.pbxt 'SELECT state, COUNT(*) FROM orders GROUP BY state'
+  pbxtsql serve shop.pbxt --no-password
 
 Run pbxtsql COMMAND --help for the flags.
 `
@@ -77,9 +77,8 @@ func run(ctx context.Context, t terminal, args []string) int {
 		return run(ctx, t, []string{args[1], "--help"})
 	case args[0] == "help", args[0] == "--help", args[0] == "-h":
 		fmt.Fprint(t.out, overview, exitCodes)
-	case args[0] == "--version":
-		info, _ := debug.ReadBuildInfo()
-		fmt.Fprintln(t.out, "pbxtsql", info.Main.Version)
+	case args[0] == "--version", args[0] == "version":
+		fmt.Fprintln(t.out, "pbxtsql", buildVersion())
 	default:
 		err = usagef("there is no command %q: the commands are query and serve", args[0])
 	}
@@ -88,6 +87,16 @@ func run(ctx context.Context, t terminal, args []string) int {
 	}
 	fmt.Fprintln(t.err, "pbxtsql:", printable(err.Error()))
 	return exitCode(err)
+}
+
+// version is set by the linker for a release.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
 }
 
 // usageError is wrong usage, and statementError a statement that was refused.

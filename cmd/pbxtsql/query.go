@@ -24,9 +24,9 @@ Usage:
   pbxtsql query STORE SQL [flags]
 
 Examples:
-  pbxtsql query shop.store 'SELECT state, COUNT(*) FROM orders GROUP BY state'
-  pbxtsql query shop.store --database shop --format csv 'SELECT * FROM customers' > customers.csv
-  pbxtsql query shop.store --write 'DELETE FROM orders WHERE id = 7'
+  pbxtsql query shop.pbxt 'SELECT state, COUNT(*) FROM orders GROUP BY state'
+  pbxtsql query shop.pbxt --database shop --format csv 'SELECT * FROM customers' > customers.csv
+  pbxtsql query shop.pbxt --write 'DELETE FROM orders WHERE id = 7'
 `
 
 func query(ctx context.Context, t terminal, args []string) (err error) {

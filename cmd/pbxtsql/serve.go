@@ -27,8 +27,8 @@ Usage:
 
 Examples:
   pbxtsql serve test.store --no-password --listen 127.0.0.1:3307
-  pbxtsql serve shop.store --read-only --password-file root.secret
-  pbxtsql serve shop.store --listen :3306 --password-file root.secret --tls-cert cert.pem --tls-key key.pem --require-tls
+  pbxtsql serve shop.pbxt --read-only --password-file root.secret
+  pbxtsql serve shop.pbxt --listen :3306 --password-file root.secret --tls-cert cert.pem --tls-key key.pem --require-tls
 `
 
 type serveFlags struct {
