@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -25,6 +26,8 @@ const (
 	S3KeyID  = "tester"
 	S3Secret = "made-up-for-tests"
 )
+
+const shownLogBytes = 8 << 10
 
 // ObjectStorage is a running SeaweedFS, with one bucket.
 type ObjectStorage struct {
@@ -54,14 +57,17 @@ func S3(t *testing.T) *ObjectStorage {
 	t.Cleanup(func() {
 		_ = command.Process.Kill() // fails only if it has ended
 		_ = command.Wait()         // says that it was killed
+		if t.Failed() {
+			text, _ := os.ReadFile(log.Name())
+			t.Logf("The log of SeaweedFS ends:\n%s", text[max(len(text)-shownLogBytes, 0):])
+		}
 	})
 	storage := &ObjectStorage{Endpoint: "http://" + address}
 	UseS3(t, storage.Endpoint)
-	storage.Client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3KeyID, S3Secret, ""), Region: "us-east-1", MaxRetries: 1})
+	storage.Client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3KeyID, S3Secret, ""), Region: "us-east-1", MaxRetries: 4})
 	check(t, err)
 	if err := storage.awaitBucket(t.Context()); err != nil {
-		text, _ := os.ReadFile(log.Name())
-		t.Fatalf("SeaweedFS did not start: %v\n%s", err, text)
+		t.Fatalf("SeaweedFS did not start: %v", err)
 	}
 	return storage
 }
@@ -95,15 +101,21 @@ func weedArguments(t *testing.T, dir string) (args []string, s3Address string) {
 	return args, s3Address
 }
 
+// awaitBucket writes twice. Once SeaweedFS has its first volume, it holds writes back until it
+// is 15 seconds old, and of several that wait together it fails some.
 func (s *ObjectStorage) awaitBucket(ctx context.Context) (err error) {
 	const probe = "probe"
+	written := 0
 	for deadline := time.Now().Add(startLimit); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		_ = s.Client.MakeBucket(ctx, S3Bucket, minio.MakeBucketOptions{}) // an earlier round may have made it
-		if _, err = s.Client.PutObject(ctx, S3Bucket, probe, strings.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err == nil {
+		if _, err = s.Client.PutObject(ctx, S3Bucket, probe, strings.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err != nil {
+			continue
+		}
+		if written++; written == 2 {
 			return s.Client.RemoveObject(ctx, S3Bucket, probe, minio.RemoveObjectOptions{})
 		}
 	}
-	return err
+	return cmp.Or(err, os.ErrDeadlineExceeded)
 }
 
 // UseS3 gives the test an empty home folder, and no AWS settings but those for this endpoint.
