@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
 	"github.com/pbxtload/pbxtload/internal/vfs"
@@ -131,7 +132,7 @@ func decodeManifest(content []byte) (*catalog, error) {
 
 func (s *Store) readManifest() (*catalog, error) {
 	content, err := vfs.ReadFile(s.fs, s.path(manifestName))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		if names, _ := s.fs.List(s.dir); slices.ContainsFunc(names, isSegment) && !slices.Contains(names, manifestName) {
 			return nil, damagedManifest("the file is missing")
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
@@ -49,7 +50,9 @@ func (s *Store) takeLock() error {
 		return err
 	}
 	names, err := s.fs.List(s.dir)
-	if err != nil {
+	if errors.Is(err, syscall.ENOTDIR) {
+		return failure(ErrInvalid, "%s is a file, and a store is a folder: name a new or empty one", s.dir)
+	} else if err != nil {
 		return err
 	}
 	foreign := func(name string) bool {

@@ -64,8 +64,10 @@ func (o *ExportOptions) Check() error {
 	o.Format, o.Compression = cmp.Or(o.Format, formatOfSuffix[filepath.Ext(name)]), cmp.Or(o.Compression, implied)
 	_, known := compressions[o.Compression]
 	switch {
-	case o.Format == "" || formatOfSuffix["."+o.Format] != o.Format:
-		return invalid("--format must be csv, tsv, jsonl, parquet, arrow or sql")
+	case o.Format == "":
+		return invalid("give --format csv, tsv, jsonl, parquet, arrow or sql, or an --output with such a suffix")
+	case formatOfSuffix["."+o.Format] != o.Format:
+		return invalid("--format must be csv, tsv, jsonl, parquet, arrow or sql, not %q", o.Format)
 	case !known:
 		return invalid("--compress must be gzip, zstd or none, not %q", o.Compression)
 	case slices.Contains([]string{".xz", ".bz2", ".zip", ".lz4"}, filepath.Ext(name)):

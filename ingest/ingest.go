@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
@@ -69,6 +70,9 @@ func (l *load) run(ctx context.Context) (*Summary, error) {
 	defer l.disconnect()
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(l.Inputs, isStore); i >= 0 {
+		return nil, invalid("%s is a store, not an input; export it as SQL or Parquet and load that", l.Inputs[i])
 	}
 	release, err := l.expand(ctx)
 	if err != nil {

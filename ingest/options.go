@@ -128,7 +128,9 @@ func (o *Options) check() error {
 	case len(o.Inputs) == 0:
 		return invalid("no input is given")
 	case o.Into == "" && !o.DryRun:
-		return invalid("--into must name the store")
+		return invalid("give --into STORE, the folder or server to load into; --dry-run needs none")
+	case o.Into == "-":
+		return invalid("a store is a folder, so --into cannot be -; to convert a file, export it")
 	case isURL(o.Into) && !remote.IsURL(o.Into):
 		return invalid("--into must be a store folder, or a mysql:// or postgres:// URL")
 	case slices.ContainsFunc(o.Inputs, func(name string) bool { return isURL(name) && !remote.IsURL(name) && !s3.IsURL(name) }):
@@ -153,7 +155,7 @@ func (o *Options) check() error {
 
 func (r *Reading) check() error {
 	if !slices.Contains([]input.Format{"", input.SQL, input.CSV, input.JSONL, input.Parquet, input.Arrow}, r.Format) {
-		return invalid("--format must be csv, jsonl, sql, parquet or arrow, not %q", r.Format)
+		return invalid("--format must be csv (also for TSV), jsonl, sql, parquet or arrow, not %q", r.Format)
 	}
 	if !slices.Contains([]string{"", "mysql", "mariadb"}, r.Dialect) {
 		return invalid("--dialect must be mysql or mariadb, not %q", r.Dialect)

@@ -14,13 +14,12 @@ import (
 func init() {
 	register(&command{
 		name:    "checksum",
-		summary: "read every row of a store or of files, and print each table's SHA1 chain",
+		summary: "read every row of a store, server or file, and print each table's SHA1 chain",
 		usage:   "PLACE [FLAG...]",
 		details: `
-A PLACE is a store, a server's URL, or inputs as for load.
-The chain is the one that a MySQL server gives for the
-same rows, and --sql prints a script that has a server compute it. When piped, the output is
-database, table, rows and chain, separated by tabs, which --expect reads.`,
+A PLACE is a store, a server's URL, or inputs as for load. The chain is the one that a MySQL server
+gives for the same rows, and --sql prints a script that has a server compute it. When piped, the
+output is database, table, rows and chain, separated by tabs, which --expect reads.`,
 		examples: []string{
 			"pbxtload checksum shop.pbxt > expected.tsv",
 			"pbxtload checksum backup.sql.zst",
@@ -44,6 +43,7 @@ func setupChecksum(flags *pflag.FlagSet) action {
 	setting("columns", "columns", "chain only `COLS`, in this order (default: all stored columns)")
 	setting("order-by", "order", "order the rows by `COLS`, each of which DESC may follow (default: the primary key)")
 	setting("algorithm", "algorithm", "use the `HASH` sha1 or md5 (default: sha1)")
+	offer(flags, "algorithm", "sha1", "md5")
 	flags.StringVar(&recipes.File, "recipes", "", "take columns, order and algorithm for each table from `FILE`")
 	script := flags.Bool("sql", false, "print a script that computes the chains on a MySQL or MariaDB server")
 	place := addPlaceFlags(flags)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type command struct {
 	// details, if any, are paragraphs for the help.
 	details  string
 	examples []string
+	// verbs, if any, are the words that may stand as the first argument.
+	verbs []string
 	// minArgs and maxArgs bound the arguments that are not flags. A maxArgs of -1 is no bound.
 	minArgs, maxArgs int
 	// servers is set if an argument may be a server's URL.
@@ -48,6 +51,12 @@ func findCommand(name string) (*command, error) {
 		if c.name == name {
 			return c, nil
 		}
+	}
+	switch {
+	case name == "query", name == "serve":
+		return nil, usagef("%s is a command of the program pbxtsql; see pbxtsql %[1]s --help", name)
+	case strings.HasPrefix(name, "-"):
+		return nil, usagef("a command must come before flags such as %s; pbxtload --help lists the commands", name)
 	}
 	return nil, usagef("there is no command %q; pbxtload --help lists them", name)
 }
@@ -74,7 +83,7 @@ func (s *session) dispatch(ctx context.Context, args []string) error {
 		_, err := fmt.Fprintln(s.stdout, "pbxtload", buildVersion())
 		return err
 	case "--help", "-h", "help":
-		if len(args) == 1 {
+		if len(args) == 1 || args[1] == "help" {
 			return writeOverview(s.stdout)
 		}
 		args = []string{args[1], "--help"}
@@ -98,9 +107,24 @@ func (c *command) declare(s *session) (*pflag.FlagSet, action) {
 	return flags, act
 }
 
+// eachFlag visits the flags that the command's help shows, with the name of the value
+// that each takes, if any, and its description.
+func (c *command) eachFlag(visit func(flag *pflag.Flag, value, usage string)) {
+	flags, _ := c.declare(new(session))
+	flags.VisitAll(func(flag *pflag.Flag) {
+		value, usage := pflag.UnquoteUsage(flag)
+		if flag.NoOptDefVal != "" {
+			value = ""
+		}
+		if !flag.Hidden {
+			visit(flag, value, usage)
+		}
+	})
+}
+
 func (c *command) run(ctx context.Context, s *session, args []string) error {
 	flags, act := c.declare(s)
-	if err := flags.Parse(args); err != nil {
+	if err := cmp.Or(checkValues(flags, args), flags.Parse(args)); err != nil {
 		return usagef("%v; see pbxtload %s --help", err, c.name)
 	}
 	if help, _ := flags.GetBool("help"); help {
@@ -118,6 +142,32 @@ func (c *command) run(ctx context.Context, s *session, args []string) error {
 	}
 	defer stopProfile()
 	return act(ctx, s, flags.Args())
+}
+
+// checkValues catches two slips that would parse. After an empty shell variable, as in
+// --table $T --dry-run, the next flag would become the value and lose its effect. And a
+// switch takes its value only after =.
+func checkValues(flags *pflag.FlagSet, args []string) error {
+	lookup := func(arg string) *pflag.Flag {
+		if name, long := strings.CutPrefix(arg, "--"); long {
+			return flags.Lookup(name)
+		} else if len(arg) == 2 && arg[0] == '-' {
+			return flags.ShorthandLookup(arg[1:])
+		}
+		return nil
+	}
+	for i := 0; i+1 < len(args) && args[i] != "--"; i++ {
+		flag, next := lookup(args[i]), args[i+1]
+		nextName, _, _ := strings.Cut(next, "=")
+		switch {
+		case flag == nil:
+		case flag.NoOptDefVal == "" && lookup(nextName) != nil:
+			return fmt.Errorf("%s needs a value, but the flag %s follows it", args[i], nextName)
+		case flag.NoOptDefVal != "" && (next == "true" || next == "false"):
+			return fmt.Errorf("write %s=%s, with no space", args[i], next)
+		}
+	}
+	return nil
 }
 
 func buildVersion() string {

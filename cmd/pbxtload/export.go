@@ -15,9 +15,10 @@ func init() {
 		summary: "write tables as CSV, TSV, JSON Lines, Parquet, Arrow or SQL",
 		usage:   "PLACE [--table NAME] [--format FORMAT] [--output PATH] [FLAG...]",
 		details: `
-Rows are written in key order with their exact values. A file appears under its name only when it
-is whole. An SQL dump holds all tables with their views, triggers and routines; in the other
-formats each table has a file of its own in the folder that --output names.`,
+A PLACE is a store, a server's URL, or an input file, which is then converted. Rows are written in
+key order with their exact values. A file appears under its name only when it is whole. An SQL dump
+holds all tables with their views, triggers and routines; in the other formats each table has a
+file of its own in the folder that --output names.`,
 		examples: []string{
 			"pbxtload export shop.pbxt --table orders --output orders.csv",
 			"pbxtload export shop.pbxt --table orders --format jsonl | jq .total",
@@ -38,7 +39,9 @@ func setupExport(flags *pflag.FlagSet) action {
 	flags.StringArrayVar(&place.reading.Skip, "skip", nil, "leave out tables that match `GLOB`; repeats")
 	flags.StringVarP(&o.Output, "output", "o", "", "write to the file or folder `PATH` (default: standard output)")
 	flags.StringVar(&o.Format, "format", "", "the `FORMAT`: csv, tsv, jsonl, parquet, arrow or sql (default: by the output's name)")
+	offer(flags, "format", "csv", "tsv", "jsonl", "parquet", "arrow", "sql")
 	flags.StringVar(&o.Compression, "compress", "", "compress with `CODEC`: gzip, zstd or none (default: by the output's name)")
+	offer(flags, "compress", "gzip", "zstd", "none")
 	flags.BoolVar(&o.Spreadsheet, "spreadsheet", false, "CSV, TSV: put ' before text that a spreadsheet would run as a formula")
 	place.storeReader = addStoreFlags(flags)
 	return func(ctx context.Context, s *session, args []string) error {
@@ -46,7 +49,7 @@ func setupExport(flags *pflag.FlagSet) action {
 		if err := o.Check(); err != nil {
 			return err
 		}
-		piped := o.Output == "" || o.Output == "-" || o.Output == "/dev/stdout"
+		piped := o.Output == "" || ingest.IsStdout(o.Output)
 		if piped && s.json {
 			return usagef("--json lists the files that were written, so it needs --output; for rows as JSON use --format jsonl")
 		}

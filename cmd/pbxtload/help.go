@@ -10,7 +10,7 @@ import (
 
 const (
 	helpWidth = 100
-	purpose   = "pbxtload loads CSV files, SQL dumps and Parquet into a store, and proves that every row arrived."
+	purpose   = "pbxtload loads CSV files, SQL dumps and Parquet into a store, MySQL or PostgreSQL, and proves\nthat every row arrived. A store is a folder; the program pbxtsql runs SQL on it."
 )
 
 func writeOverview(w io.Writer) error {

@@ -31,6 +31,7 @@ is a commit.`,
 			"pbxtload index drop shop.pbxt customer city",
 			"pbxtload index build shop.pbxt",
 		},
+		verbs:   []string{"add", "drop", "build", "list"},
 		minArgs: 2, maxArgs: 4,
 		setup: func(flags *pflag.FlagSet) action {
 			c := &indexCommand{}

@@ -13,18 +13,18 @@ import (
 func init() {
 	register(&command{
 		name:    "load",
-		summary: "load files into a store, index them and verify every row",
+		summary: "load files into a store or server, index them and verify every row",
 		usage:   "INPUT... --into STORE [FLAG...]",
 		details: `
-An INPUT is a file, a folder, a glob, a zip archive, or - for standard input. CSV, JSON Lines, SQL
-dumps, Parquet and Arrow, and gzip, zstd, bzip2 and xz, are found from the content.
+An INPUT is a file, a folder, a glob, a zip archive, an s3:// URL, or - for standard input. CSV,
+JSON Lines, SQL dumps, Parquet and Arrow, and gzip, zstd, bzip2 and xz, are found from the content.
 
 All tables of a load become visible at once, or none does. If a load is stopped, the same command
 goes on from its last batch commit. If it has finished, the same command changes nothing.
 
-In place of the STORE, or of the INPUT, may stand a server: mysql://user@host:port/db, or
-mysql://user@/db?socket=PATH. Its password comes from PBXTLOAD_PASSWORD, ?password-file=FILE or
-the server's usual option file.`,
+In place of the STORE, or of the INPUT, may stand a server: mysql://user@host:port/db,
+mysql://user@/db?socket=PATH or postgres://user@host:port/db. Its password comes from
+PBXTLOAD_PASSWORD, ?password-file=FILE or the server's usual option file.`,
 		examples: []string{
 			"pbxtload load backup.sql.gz --into shop.pbxt",
 			"pbxtload load orders.csv --into shop.pbxt --primary-key id --index customer_id",
@@ -43,6 +43,7 @@ func setupLoad(flags *pflag.FlagSet) action {
 	var o ingest.Options
 	flags.StringVar(&o.Into, "into", "", "the `STORE` folder, which is created if need be, or a server's URL")
 	flags.StringVar((*string)(&o.Mode), "mode", "create", "the `MODE` for tables that exist: create refuses them; append, replace or upsert")
+	offer(flags, "mode", "create", "append", "replace", "upsert")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "parse the inputs, show what was detected and write nothing")
 	addReadingFlags(flags, &o.Reading)
 	flags.BoolVar(&o.AddColumns, "add-columns", false, "add columns that the input has and the table lacks")

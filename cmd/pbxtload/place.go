@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -14,12 +15,16 @@ import (
 // placeFlags open places as the flags of a command say.
 type placeFlags struct {
 	reading ingest.Reading
+	// readingFlags are the flags that set it, if the command has all of them.
+	readingFlags *pflag.FlagSet
 	*storeReader
 }
 
 func addPlaceFlags(flags *pflag.FlagSet) *placeFlags {
-	f := &placeFlags{}
-	addReadingFlags(flags, &f.reading)
+	f := &placeFlags{readingFlags: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	f.readingFlags.SortFlags = false
+	addReadingFlags(f.readingFlags, &f.reading)
+	flags.AddFlagSet(f.readingFlags)
 	f.storeReader = addStoreFlags(flags)
 	return f
 }
@@ -46,5 +51,25 @@ func (s *session) usePlaces(ctx context.Context, f *placeFlags, names [][]string
 			signal.Ignore(syscall.SIGPIPE) // it would end the program with the temporary store still there
 		}
 	}
+	if err := f.checkUsed(places); err != nil {
+		return err
+	}
 	return use(places)
+}
+
+// checkUsed refuses a flag for input files where there are none, since it would do nothing.
+func (f *placeFlags) checkUsed(places []*ingest.Place) (err error) {
+	if f.readingFlags == nil || slices.ContainsFunc(places, (*ingest.Place).IsInput) {
+		return nil
+	}
+	f.readingFlags.VisitAll(func(flag *pflag.Flag) {
+		switch {
+		case !flag.Changed, err != nil, flag.Name == "only", flag.Name == "skip", flag.Name == "database":
+		case flag.Name == "table":
+			err = usagef("--table names the table of input files; to pick a table of a store or server, use --only")
+		default:
+			err = usagef("--%s is for input files, and has no effect on a store or server", flag.Name)
+		}
+	})
+	return err
 }

@@ -21,7 +21,8 @@ func addReadingFlags(flags *pflag.FlagSet, r *ingest.Reading) {
 	flags.StringArrayVar(&r.Types, "type", nil, "give a column a MySQL type, as `COL=TYPE`; repeats")
 	flags.StringArrayVar(&r.Only, "only", nil, "take only tables that match `GLOB`, as table or database.table; repeats")
 	flags.StringArrayVar(&r.Skip, "skip", nil, "leave out tables that match `GLOB`; repeats")
-	flags.StringVar((*string)(&r.Format), "format", "", "read all inputs as `FORMAT`: csv, jsonl, sql, parquet or arrow (default: by content)")
+	flags.StringVar((*string)(&r.Format), "format", "", "read all inputs as `FORMAT`: csv (also for TSV), jsonl, sql, parquet or arrow (default: by content)")
+	offer(flags, "format", "csv", "jsonl", "sql", "parquet", "arrow")
 	flags.StringVar(&r.Collation, "collation", "", "use the collation `NAME` for text that states none (default: the server's, else utf8mb4_0900_ai_ci)")
 
 	flags.StringVar(&r.CSV.Delimiter, "delimiter", "", "CSV: the `TEXT` between fields, or tab (default: detected)")
@@ -35,6 +36,7 @@ func addReadingFlags(flags *pflag.FlagSet, r *ingest.Reading) {
 	addSwitch(flags, &r.CSV.DecimalComma, "decimal-comma", "CSV: 1,5 is a fraction; --decimal-comma=false if not (default: detected)")
 
 	flags.StringVar(&r.Dialect, "dialect", "", "SQL: the `SERVER` that a dump is for, mysql or mariadb (default: detected, else mysql)")
+	offer(flags, "dialect", "mysql", "mariadb")
 	flags.BoolVar(&r.Strict, "strict", false, "SQL: refuse values that a server would cut or clamp with a warning")
 	flags.StringArrayVar(&r.AllowSource, "allow-source", nil, "SQL: let source read below `FOLDER` too; repeats")
 }

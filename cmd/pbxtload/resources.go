@@ -34,7 +34,7 @@ type resources struct {
 func addResourceFlags(flags *pflag.FlagSet) *resources {
 	r := &resources{memory: ingest.DefaultMemory}
 	flags.IntVar(&r.workers, "workers", 0, "use `N` threads (default: all cores)")
-	flags.Var(&r.memory, "memory", "keep memory near this")
+	flags.Var(&r.memory, "memory", "keep memory near `SIZE`")
 	return r
 }
 

@@ -85,7 +85,7 @@ func shellQuoted(value string) string {
 	if value != "" && strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz0123456789_-.,/%") == "" {
 		return value
 	}
-	return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	return shellQuote(value)
 }
 
 // accountLines says what became of every row and object.

@@ -13,13 +13,12 @@ import (
 func init() {
 	register(&command{
 		name:    "verify",
-		summary: "prove that a store or files hold the expected rows, and name those that differ",
+		summary: "prove that a store, server or file holds the expected rows, and name those that differ",
 		usage:   "STORE [FLAG...]\nPLACE --expect FILE [FLAG...]\nPLACE --against PLACE [--diff FILE] [FLAG...]",
 		details: `
-A PLACE is a store, a server's URL, or inputs as for load.
-Every row is read, and compared with what the store's
-loads recorded, with the checksums in a file, or with the rows of another place, in any order.
-A missing row is only in the place after --against, and an extra row only in the first.`,
+A PLACE is a store, a server's URL, or inputs as for load. Every row is read, and compared with what
+the store's loads recorded, with the checksums in a file, or with the rows of another place, in any
+order. A missing row is only in the place after --against, and an extra row only in the first.`,
 		examples: []string{
 			"pbxtload verify shop.pbxt",
 			"pbxtload verify employees.pbxt --expect test_employees_sha.sql",

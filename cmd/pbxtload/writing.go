@@ -18,7 +18,7 @@ type storeWriter struct {
 
 func addWriterFlags(flags *pflag.FlagSet) *storeWriter {
 	w := &storeWriter{}
-	flags.DurationVar(&w.wait, "wait", 0, "wait this long for another writer to finish, as in 10m")
+	flags.DurationVar(&w.wait, "wait", 0, "wait for another writer for up to `DURATION`, such as 10m")
 	w.resources = addResourceFlags(flags)
 	return w
 }
