@@ -15,7 +15,8 @@ import (
 	"time"
 )
 
-const startLimit = time.Minute
+// startLimit is far above what a start takes on a busy machine.
+const startLimit = 3 * time.Minute
 
 // Server is a running MariaDB or MySQL. Anyone may connect as root, with no password.
 type Server struct {
@@ -49,7 +50,7 @@ func StartMariaDB(dir string, args ...string) (*Server, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "data"), 0o700); err != nil {
 		return nil, err
 	}
-	options := commonOptions(dir)
+	options := mariaDBOptions(dir)
 	if _, err := os.Stat(filepath.Join(dir, "data", "mysql")); err != nil {
 		options = append(options, "--skip-grant-tables")
 	}
@@ -60,7 +61,7 @@ func StartMariaDB(dir string, args ...string) (*Server, error) {
 func launch(program, dir string, options, args []string) (*Server, error) {
 	s := &Server{Socket: filepath.Join(dir, "socket"), log: filepath.Join(dir, "error.log"), program: program}
 	s.args = slices.Concat(options, []string{
-		"--socket=" + s.Socket, "--log-error=" + s.log, "--tmpdir=" + dir,
+		"--socket=" + s.Socket, "--log-error=" + s.log,
 		"--skip-networking", "--default-time-zone=+00:00", "--character-set-server=utf8mb4", "--max-allowed-packet=1G",
 	}, args)
 	if err := s.Restart(); err != nil {
@@ -97,15 +98,20 @@ func (s *Server) URL(database string) string {
 
 // InstallSystemTables prepares dir for a server with accounts, routines and events.
 func InstallSystemTables(dir string) error {
-	options := append(commonOptions(dir), "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")
+	options := append(mariaDBOptions(dir), "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")
 	if output, err := exec.Command("mariadb-install-db", options...).CombinedOutput(); err != nil {
 		return fmt.Errorf("mariadb-install-db: %w:\n%s", err, output)
 	}
 	return nil
 }
 
+func mariaDBOptions(dir string) []string {
+	return append(commonOptions(dir), "--innodb-log-file-size=16M")
+}
+
+// commonOptions keep temporary tables apart, since a server that starts removes all that it finds.
 func commonOptions(dir string) []string {
-	options := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=16M"}
+	options := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir}
 	if os.Geteuid() == 0 {
 		options = append(options, "--user=root")
 	}

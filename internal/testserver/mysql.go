@@ -30,13 +30,8 @@ func startMySQL(dir string, args ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []string{
-		"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF",
-		"--innodb-redo-log-capacity=32M", "--innodb-doublewrite=OFF", "--innodb-flush-method=nosync",
-	}
-	if os.Geteuid() == 0 {
-		options = append(options, "--user=root")
-	}
+	options := append(commonOptions(dir), "--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF",
+		"--innodb-redo-log-capacity=32M", "--innodb-doublewrite=OFF", "--innodb-flush-method=nosync")
 	if output, err := exec.Command(program, append(options, "--initialize-insecure")...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("mysqld --initialize-insecure: %w:\n%s", err, output)
 	}

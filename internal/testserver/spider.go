@@ -21,10 +21,25 @@ func Spider(t testing.TB) *Cluster {
 	_, err := c.Head.Query("INSTALL SONAME 'ha_spider'")
 	need(t, "MariaDB's Spider plugin", err)
 	// Spider tells the members of a transaction apart by their host names alone.
-	port := freePort(t)
-	c.Nodes = [2]*Server{MariaDB(t), MariaDB(t, "--skip-networking=0", "--bind-address=127.0.0.1", "--port="+port)}
+	listening, port := mariaDBOnLoopback(t)
+	c.Nodes = [2]*Server{MariaDB(t), listening}
 	c.addresses = [2]string{fmt.Sprintf(`host "localhost", socket "%s"`, c.Nodes[0].Socket), fmt.Sprintf(`host "127.0.0.1", port "%s"`, port)}
 	return c
+}
+
+// mariaDBOnLoopback tries other ports, since another process may take a free one before the server does.
+func mariaDBOnLoopback(t testing.TB) (server *Server, port string) {
+	t.Helper()
+	var err error
+	for range 5 {
+		port = freePort(t)
+		if server, err = StartMariaDB(serverFolder(t), quickCommits, "--skip-networking=0", "--bind-address=127.0.0.1", "--port="+port); err == nil {
+			t.Cleanup(server.Stop)
+			break
+		}
+	}
+	check(t, err)
+	return server, port
 }
 
 func freePort(t testing.TB) string {

@@ -6,6 +6,8 @@ import (
 	"testing"
 )
 
+const quickCommits = "--innodb-flush-log-at-trx-commit=0"
+
 // MariaDB starts a server that ends with the test. It has no system tables, so no
 // accounts, routines or events. Without MariaDB the test is skipped, or fails if CI is set.
 func MariaDB(t testing.TB, args ...string) *Server {
@@ -61,7 +63,7 @@ func check(t testing.TB, err error) {
 
 func start(t testing.TB, dir string, args []string) *Server {
 	t.Helper()
-	server, err := StartMariaDB(dir, append([]string{"--innodb-flush-log-at-trx-commit=0"}, args...)...)
+	server, err := StartMariaDB(dir, append([]string{quickCommits}, args...)...)
 	if err != nil {
 		t.Fatal(err)
 	}
