@@ -20,12 +20,7 @@ import (
 var differentialSeeds = flag.Uint64("differential-seeds", 3, "how many random databases to compare with MariaDB")
 
 // dice makes random columns and literals. The server coerces them, so they need not fit.
-type dice struct {
-	*rand.Rand
-	// addresses allows UUID and INET6, which not even a server restores from a dump in the
-	// character set binary.
-	addresses bool
-}
+type dice struct{ *rand.Rand }
 
 func (d dice) oneOf(choices ...string) string { return choices[d.IntN(len(choices))] }
 
@@ -49,6 +44,17 @@ func (d dice) bytes() string {
 	raw := make([]byte, d.IntN(9))
 	for i := range raw {
 		raw[i] = []byte{0, '\\', '\'', '\n', ' ', byte(d.UintN(256)), byte(d.UintN(256))}[d.IntN(7)]
+	}
+	return fmt.Sprintf("X'%x'", raw)
+}
+
+// bits has no line feed, which MariaDB does not escape in a --tab file, so that it is refused.
+func (d dice) bits() string {
+	raw := make([]byte, 1+d.IntN(8))
+	for i := range raw {
+		if raw[i] = []byte{0, '\\', '\t', '\'', byte(d.UintN(256))}[d.IntN(5)]; raw[i] == '\n' {
+			raw[i]++
+		}
 	}
 	return fmt.Sprintf("X'%x'", raw)
 }
@@ -81,8 +87,7 @@ func (d dice) column() randomColumn {
 		{definition: d.oneOf("TINYINT", "SMALLINT", "MEDIUMINT", "INT", "BIGINT") + sign, literal: d.number},
 		{definition: fmt.Sprintf("DECIMAL(%d,%d)%s", precision, d.IntN(min(precision, 30)), sign), literal: d.number},
 		{definition: d.oneOf("FLOAT", "DOUBLE", "DOUBLE(20,4)", "FLOAT(9,2)"), literal: d.float, keyPart: "-"},
-		// A server writes BIT to a --tab file unescaped, so no byte may be a separator.
-		{definition: fmt.Sprintf("BIT(%d)", 1+d.IntN(64)), literal: func() string { return fmt.Sprint(d.Uint64() & 0xa3a3a3a3a3a3a3a3 >> (8 * d.UintN(8))) }, raw: true},
+		{definition: fmt.Sprintf("BIT(%d)", 1+d.IntN(64)), literal: d.bits, raw: true},
 		{definition: d.oneOf("DATE", "DATETIME"+fraction, "TIMESTAMP"+fraction), literal: d.moment},
 		{definition: "TIME" + fraction, literal: func() string {
 			return fmt.Sprintf("'%s%d:%d:%d.%s'", d.oneOf("", "-"), d.IntN(1+d.IntN(838)), d.IntN(60), d.IntN(60), d.digits(6))
@@ -99,9 +104,6 @@ func (d dice) column() randomColumn {
 		{definition: d.oneOf("UUID", "INET6"), literal: func() string {
 			return fmt.Sprintf("X'%08x00004000%016x'", d.Uint32()>>d.UintN(40), 1<<63|d.Uint64()>>d.UintN(70))
 		}},
-	}
-	if !d.addresses {
-		columns = columns[:len(columns)-1]
 	}
 	return columns[d.IntN(len(columns))]
 }
@@ -161,7 +163,7 @@ func TestRandomDumpsGiveTheServersChains(t *testing.T) {
 	}
 	server := testserver.FullMariaDB(t)
 	for seed := range *differentialSeeds {
-		d, database := dice{rand.New(rand.NewPCG(seed, 99)), seed%2 == 1}, fmt.Sprint("seed", seed)
+		d, database := dice{rand.New(rand.NewPCG(seed, 99))}, fmt.Sprint("seed", seed)
 		want := map[string]string{}
 		server.Run(t, "CREATE DATABASE "+database)
 		for i := range 12 {
@@ -192,7 +194,7 @@ func (d dice) dump(t *testing.T, server *testserver.Server, database string) (in
 		"--skip-quote-names", "--single-transaction", d.oneOf("--insert-ignore", "--replace"), "--default-character-set=binary",
 		d.oneOf("--compatible=ansi", "--databases", "--skip-opt"),
 	} {
-		if d.IntN(3) == 0 && (!d.addresses || !strings.HasSuffix(option, "binary")) {
+		if d.IntN(3) == 0 {
 			options = append(options, option)
 		}
 	}

@@ -38,6 +38,8 @@ type table struct {
 	loaded, filled bool
 	// deleted is set if rows were deleted, which leaves the auto-increment counter high.
 	deleted bool
+	// rows counts those that the sessions with countsRows gave it.
+	rows int64
 }
 
 type objectKey struct {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/formats/sqldump"
 )
 
@@ -55,6 +56,29 @@ func TestRealDumpsAreRefusedWhereverCut(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), "cut off") {
 				t.Errorf("%s, cut after %q: got %v", name, dump[max(n-40, 0):n], err)
 			}
+		}
+	}
+}
+
+func TestRealMydumperFolderWithALostFile(t *testing.T) {
+	paths, _ := filepath.Glob("../../../shared/corpus/dumps/mydumper-chunked/input/*")
+	if len(paths) == 0 {
+		t.Skip("no shared corpus")
+	}
+	for lost, refused := range map[string]bool{"nothing": false, "east.purchase.00002.sql": true} {
+		var items []input.Item
+		for _, path := range paths {
+			if name := filepath.Base(path); name != lost {
+				content, err := os.ReadFile(path)
+				if err != nil {
+					t.Fatal(err)
+				}
+				items = append(items, input.Item{Input: input.Bytes(name, content), Folder: "export", Path: name})
+			}
+		}
+		err := new(recorder).read(items, formats.Settings{ChunkBytes: 4096, Strict: true}, sqldump.Options{})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), lost) {
+			t.Errorf("without %s: got %v", lost, err)
 		}
 	}
 }

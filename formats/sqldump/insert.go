@@ -65,7 +65,10 @@ func (s *script) insert() error {
 			return err
 		}
 	}
-	s.current, s.pending = h, h.target
+	s.current, s.pending, s.scanner.RowCount = h, h.target, nil
+	if s.countsRows && h.target != nil {
+		s.scanner.RowCount = &h.target.table.rows
+	}
 	s.uncommitted = s.uncommitted || h.target != nil && (s.inTransaction || !s.autocommit)
 	return s.insertRows()
 }

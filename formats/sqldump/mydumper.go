@@ -9,6 +9,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/schema"
 )
 
 // phase orders the files of a mydumper export, as myloader does.
@@ -72,7 +73,16 @@ func (r *reader) readMydumper(f folder) error {
 		second, _ := phaseOf(b)
 		return int(first - second)
 	})
-	databases := map[string]string{} // by the name that files use, which may stand in for an awkward one
+	counts, err := f.rowCounts(metadata)
+	if err != nil {
+		return err
+	}
+	var chunks map[string][]int
+	if len(counts) == 0 {
+		chunks = f.chunkNumbers()
+	}
+	// These are by the names that files use, which may stand in for awkward ones.
+	databases, tables := map[string]string{}, map[schema.Name]string{}
 	for _, item := range f {
 		phase, stem := phaseOf(item)
 		if phase == strayPhase {
@@ -82,7 +92,9 @@ func (r *reader) readMydumper(f folder) error {
 			continue
 		}
 		s := r.newSession()
-		s.database, s.mustDelimit = databaseOf(stem, databases), true
+		s.database, s.mustDelimit, s.countsRows = databaseOf(stem, databases), true, len(counts) > 0
+		_, tableStem, _ := strings.Cut(stem, ".")
+		inFiles := schema.Name{Database: s.database, Table: tableStem}
 		s.setMode(mode)
 		delimiter := ";"
 		if phase >= routinePhase {
@@ -91,11 +103,17 @@ func (r *reader) readMydumper(f folder) error {
 		if err := s.runFile(item.Input, delimiter); err != nil {
 			return err
 		}
-		if phase == databasePhase && s.createdDatabase != "" {
+		switch {
+		case phase == databasePhase && s.createdDatabase != "":
 			databases[stem] = s.createdDatabase
+		case phase == sequencePhase || phase == tablePhase:
+			tables[inFiles] = s.createdTable.Table
+			if err := r.checkChunks(item.Input, stem, s.createdTable, chunks[stem]); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return r.checkRowCounts(counts, databases, tables)
 }
 
 // databaseOf returns the database of a file whose name starts "database.table".
@@ -125,12 +143,7 @@ func (f folder) readMetadata() ([]byte, error) {
 	if in == nil {
 		return nil, unfinished
 	}
-	content, err := in.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	text, err := io.ReadAll(io.LimitReader(content, formats.MaxStatementBytes))
+	text, err := readNotes(in)
 	if err != nil {
 		return nil, err
 	}
@@ -138,4 +151,13 @@ func (f folder) readMetadata() ([]byte, error) {
 		return nil, unfinished
 	}
 	return text, nil
+}
+
+func readNotes(in formats.Input) ([]byte, error) {
+	content, err := in.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(io.LimitReader(content, formats.MaxStatementBytes))
 }

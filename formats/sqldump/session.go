@@ -26,7 +26,9 @@ type session struct {
 	showsServer bool
 	// mustDelimit is set if the writer is known to end every statement.
 	mustDelimit bool
-	delimiter   string
+	// countsRows is set if the writer has recorded how many rows it gave each table.
+	countsRows bool
+	delimiter  string
 
 	database string
 	charset  *collation.Charset

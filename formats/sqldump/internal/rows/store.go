@@ -26,6 +26,9 @@ func (p *parser) store(c *column, l *literal) *formats.Error {
 	case numberLiteral:
 		return p.judge(c, l.text, c.parser.Number(c.vector, l.text))
 	case byteLiteral:
+		if c.definition.Type.Kind >= schema.Inet4 && p.Charset.IsBinary() {
+			l.form = value.BinaryString // --hex-blob then writes the text of an address or UUID in hex
+		}
 		return p.judge(c, l.text, c.parser.Bytes(c.vector, l.text, l.form))
 	default:
 		return p.storeString(c, l.text, l.charset)

@@ -25,16 +25,14 @@ func ParseTab(session *Session, piece *split.Piece, cut error, out formats.Outpu
 	for p.pos < len(p.data) {
 		p.startRow()
 		if len(all.targets) != len(visible.targets) { // some versions write invisible columns
-			p.fields, p.layout = nil, nil
-			layout := visible
-			if count, _ := p.tabFields(); count == len(all.targets) {
-				layout = all
+			if p.useLayout(all); p.countTabFields() != len(all.targets) {
+				p.useLayout(visible)
 			}
-			p.useLayout(layout)
-			p.pos = p.rowStart
 		}
 		count, problem := p.tabFields()
 		switch {
+		case count == 0 && problem != nil:
+			return problem
 		case count == 0:
 			return p.unfinished(cut, "")
 		case count != len(p.fields):
@@ -70,10 +68,18 @@ func tabLayout(table *schema.Table, all bool) *Layout {
 }
 
 // tabFields consumes a row and stores its fields up to the first problem. It returns
-// their count, or 0 if the row is not whole.
+// their count, or 0 if the row's end cannot be found.
 func (p *parser) tabFields() (count int, problem *formats.Error) {
 	for {
-		l, end := p.tabField()
+		var l literal
+		var end byte
+		if !p.isBitField(count) {
+			l, end = p.tabField()
+		} else if l, end = p.bitField(p.fields[count]); end == misfit {
+			return 0, p.misfitBits(p.fields[count])
+		} else if l.kind == nullLiteral {
+			p.warnIfNullIsBits(p.fields[count])
+		}
 		if end == 0 {
 			return 0, nil
 		}
@@ -84,6 +90,26 @@ func (p *parser) tabFields() (count int, problem *formats.Error) {
 			return count, problem
 		}
 	}
+}
+
+// countTabFields returns the count of the current row's fields, or 0, and consumes nothing.
+func (p *parser) countTabFields() (count int) {
+	end := byte('\t')
+	for ; end == '\t'; count++ {
+		_, end = p.tabFieldAt(count)
+	}
+	if p.pos = p.rowStart; end != '\n' {
+		return 0
+	}
+	return count
+}
+
+// tabFieldAt is tabField or bitField, for a position in the row.
+func (p *parser) tabFieldAt(position int) (l literal, end byte) {
+	if p.isBitField(position) {
+		return p.bitField(p.fields[position])
+	}
+	return p.tabField()
 }
 
 // tabField consumes a field and the tab or line feed after it, which it returns, or
@@ -121,7 +147,7 @@ func (p *parser) tabStatement() []byte {
 	p.pos = p.rowStart
 	for end := byte('\t'); end == '\t'; {
 		var l literal
-		switch l, end = p.tabField(); {
+		switch l, end = p.tabFieldAt(len(values)); {
 		case len(values) < len(p.fields) && p.fields[len(values)].definition == nil:
 			values = append(values, []byte("DEFAULT"))
 		case l.kind == nullLiteral:

@@ -72,8 +72,8 @@ func (s *Scanner) rowsEnd(full int, divisible bool) (end int, ending Ending) {
 	i, depth, closed := s.pos, 0, true
 	for closed {
 		if stop := min(len(s.buf), full); i+blockBytes <= stop && s.Syntax.Wide == nil && !s.versioned {
-			n, deeper, quoted := skim(s.buf[i:stop], &s.marks, !s.Syntax.NoBackslashEscapes)
-			i, depth = i+n, depth+deeper
+			n, newDepth, quoted := skim(s.buf[i:stop], &s.marks, !s.Syntax.NoBackslashEscapes, depth, s.RowCount)
+			i, depth = i+n, newDepth
 			if quoted {
 				i, closed = s.closeQuote(i, s.marks[quoteMark])
 				continue
@@ -88,6 +88,9 @@ func (s *Scanner) rowsEnd(full int, divisible bool) (end int, ending Ending) {
 		case c == ',' && depth <= 0 && i >= full && divisible:
 			return i, Paused
 		case c == '(':
+			if s.RowCount != nil && depth <= 0 {
+				*s.RowCount++
+			}
 			i, depth = i+1, depth+1
 		case c == ')':
 			i, depth = i+1, depth-1

@@ -100,6 +100,8 @@ type Scanner struct {
 	Syntax Syntax
 	// OnComment, if not nil, is lent each comment between statements.
 	OnComment func(text []byte)
+	// RowCount, if not nil, counts the rows in brackets that Rows consumes.
+	RowCount *int64
 
 	*store
 	in                   io.Reader

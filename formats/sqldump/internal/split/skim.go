@@ -31,9 +31,10 @@ type masks struct {
 
 // skim passes over plain rows a block at a time, starting outside any string. It stops
 // before the first byte outside a string that needs a closer look, or when less than
-// a block is left. It returns how far it got, the change in the depth of brackets, and
-// whether it is inside a string, where it never stops between a backslash and its partner.
-func skim(data []byte, marks *markSet, escapes bool) (n, depth int, quoted bool) {
+// a block is left. It returns how far it got, the new depth of brackets, and whether it
+// is inside a string, where it never stops between a backslash and its partner. It adds
+// the rows that begin to rows, unless that is nil.
+func skim(data []byte, marks *markSet, escapes bool, depth int, rows *int64) (n, newDepth int, quoted bool) {
 	var m masks
 	var inside, carry uint64 // all ones inside a string; 1 if the next byte is escaped
 	for ; n+blockBytes <= len(data); n += blockBytes {
@@ -49,6 +50,9 @@ func skim(data []byte, marks *markSet, escapes bool) (n, depth int, quoted bool)
 		// A dash matters only before another, which may be in the next block.
 		stops := (m.stops | m.backslashes | m.dashes&(m.dashes>>1|1<<63)) & outside
 		outside &= stops&-stops - 1
+		if rows != nil {
+			*rows += outermost(m.opens&outside, m.closes&outside, depth)
+		}
 		depth += bits.OnesCount64(m.opens&outside) - bits.OnesCount64(m.closes&outside)
 		if stops != 0 {
 			return n + bits.TrailingZeros64(stops), depth, false
@@ -56,6 +60,17 @@ func skim(data []byte, marks *markSet, escapes bool) (n, depth int, quoted bool)
 		inside = uint64(int64(inside) >> 63)
 	}
 	return n - int(carry), depth, inside != 0
+}
+
+// outermost counts the brackets of a block that open outside all others.
+func outermost(opens, closes uint64, depth int) (count int64) {
+	for ; opens != 0; opens &= opens - 1 {
+		if depth <= bits.OnesCount64(closes&(opens&-opens-1)) {
+			count++
+		}
+		depth++
+	}
+	return count
 }
 
 // escapedBytes marks the bytes that follow a backslash which is not itself escaped.
