@@ -17,16 +17,12 @@ var layers = []string{"bench", "samples", "cmd", "ingest", "remote", "formats", 
 
 func TestImportsPointDownTheLayout(t *testing.T) {
 	layerOf := func(path string) int { return slices.Index(layers, strings.Split(path, "/")[0]) }
-	files := 0
-	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
-		if path = filepath.ToSlash(path); err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return err
-		}
+	for _, path := range sourceFiles(t) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
 		if err != nil {
-			return err
+			t.Fatal(err)
 		}
-		if files++; layerOf(path) < 0 {
+		if layerOf(path) < 0 {
 			t.Errorf("%s is in no layer", path)
 		}
 		for _, spec := range file.Imports {
@@ -40,9 +36,19 @@ func TestImportsPointDownTheLayout(t *testing.T) {
 				t.Errorf("%s imports %s, which only pbxtsql may link", path, imported)
 			}
 		}
-		return nil
-	})
-	if err != nil || files == 0 {
-		t.Fatalf("read %d files: %v", files, err)
 	}
+}
+
+// sourceFiles returns the slash paths of all Go files but tests.
+func sourceFiles(t *testing.T) (paths []string) {
+	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+			paths = append(paths, filepath.ToSlash(path))
+		}
+		return err
+	})
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found %d files: %v", len(paths), err)
+	}
+	return paths
 }

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 func TestBarsAreAsLongAsTheTimes(t *testing.T) {

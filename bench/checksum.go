@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 // checksumSuite times the chain of tables that are already loaded.

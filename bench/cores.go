@@ -15,7 +15,7 @@ import (
 	files "github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/formats/sqldump"
 	"github.com/pbxtload/pbxtload/ingest"
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -108,7 +108,7 @@ func (in *input) largestTable() *input {
 
 // splitOnly times the loader's own reader as it cuts the dump into chunks, which nobody parses.
 func splitOnly(in *input) (sample, error) {
-	set, err := files.Expand([]string{in.dumpPath()}, nil)
+	set, err := files.Expand(context.Background(), []string{in.dumpPath()}, nil)
 	if err != nil {
 		return sample{}, err
 	}

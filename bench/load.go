@@ -1,6 +1,6 @@
 package main
 
-import "github.com/pbxtload/pbxtload/samples/workload"
+import "github.com/pbxtload/pbxtload/internal/workload"
 
 // compressedPeer is in the race for its size.
 const compressedPeer = "MariaDB LOAD DATA, rebuilt compressed"

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/internal/testserver"
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 const (

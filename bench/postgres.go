@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/internal/testserver"
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 const postgresDatabase = "postgres"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pbxtload/pbxtload/samples/workload"
+	"github.com/pbxtload/pbxtload/internal/workload"
 )
 
 // queriesSuite times COUNT and GROUP BY on phonebook.

@@ -34,14 +34,14 @@ func (fs *slowReader) List(dir string) ([]string, error) {
 func TestAReaderNeverLaysTheLogOverAnOlderCommit(t *testing.T) {
 	db := newBank(t, Options{}, 1)
 	flush(db)
-	reader := must(Open(db.store.dir, Options{FS: &slowReader{vfs.OS, func() {
+	reader := must(Open(db.store.dir, vfs.With(Options{}, &slowReader{vfs.OS, func() {
 		must(0, db.Alter(func(s *Store) error {
 			_, err := load(t, s, Replace, accounts, pieceOf("5|loaded|1"))
 			return err
 		}))
 		tx := begin(t, db)
 		must(0, errors.Join(tx.open(6, "logged"), tx.Commit()))
-	}}}))
+	}})))
 	if rows := scanAll(t, latest(t, reader, accounts.Name)); !slices.Equal(rows, []string{"5|loaded|1", "6|logged|100"}) {
 		t.Errorf("got %q", rows)
 	}
@@ -70,7 +70,7 @@ func TestAReaderFollowsAStoreThatIsMadeAnew(t *testing.T) {
 // withStaging returns a disk whose store has only an unfinished load.
 func withStaging() *crashfs.FS {
 	disk := crashfs.New()
-	s := must(OpenWriter("store", Options{FS: disk}))
+	s := must(OpenWriter("store", vfs.With(Options{}, disk)))
 	l := must(s.Begin())
 	must(0, l.Stage(Piece{Table: accounts, Lines: []int64{1}, Rows: batchOf(accounts, pieceOf("1|staged|1").rows)}))
 	must(0, errors.Join(l.Commit(1, nil), l.Close(), s.Close()))
@@ -85,7 +85,7 @@ func TestCompactFreesTheStagingOnAFullDisk(t *testing.T) {
 		}
 		return nil
 	})
-	s := must(OpenWriter("store", Options{FS: disk}))
+	s := must(OpenWriter("store", vfs.With(Options{}, disk)))
 	defer s.Close()
 	err := s.Compact(t.Context(), nil)
 	if names := must(disk.List("store")); !errors.Is(err, crashfs.ErrNoSpace) || !slices.Equal(names, []string{lockName, manifestName}) {
@@ -96,7 +96,7 @@ func TestCompactFreesTheStagingOnAFullDisk(t *testing.T) {
 func TestTheNumberOfALostStagedFileIsNotUsedAgain(t *testing.T) {
 	disk := withStaging()
 	must(0, disk.Remove(filepath.Join("store", segment.FileName(1))))
-	s := must(OpenWriter("store", Options{FS: disk}))
+	s := must(OpenWriter("store", vfs.With(Options{}, disk)))
 	defer s.Close()
 	if id := s.newFileID(); id <= 1 {
 		t.Errorf("the next file is number %d", id)
@@ -106,7 +106,7 @@ func TestTheNumberOfALostStagedFileIsNotUsedAgain(t *testing.T) {
 func TestABatchCommitAfterAFailedSyncIsDurable(t *testing.T) {
 	disk := withStaging()
 	commit := func(checkpoint string) error {
-		s := must(OpenWriter("store", Options{FS: disk}))
+		s := must(OpenWriter("store", vfs.With(Options{}, disk)))
 		defer s.Close()
 		l := must(s.Resume())
 		defer l.Close()
@@ -123,7 +123,7 @@ func TestABatchCommitAfterAFailedSyncIsDurable(t *testing.T) {
 	}
 	disk.SetHook(nil)
 	must(0, commit("acknowledged"))
-	s := must(OpenWriter("store", Options{FS: disk.Crash(rand.New(rand.NewPCG(1, 1)), crashfs.Survival{})}))
+	s := must(OpenWriter("store", vfs.With(Options{}, disk.Crash(rand.New(rand.NewPCG(1, 1)), crashfs.Survival{}))))
 	defer s.Close()
 	if checkpoint, _, err := s.Staged(); string(checkpoint) != "acknowledged" {
 		t.Errorf("got %q, %v", checkpoint, err)

@@ -26,9 +26,11 @@ type Options struct {
 	Memory int64
 	// Wait is how long OpenWriter waits for another writer to finish.
 	Wait time.Duration
-	// FS replaces the operating system's files in this module's tests.
-	FS vfs.FS
+
+	filesystem
 }
+
+type filesystem = vfs.Choice
 
 // Store is an open store. It is safe for concurrent use, and runs one changing
 // operation at a time.
@@ -57,10 +59,7 @@ type Store struct {
 }
 
 func newStore(dir string, o Options) *Store {
-	s := &Store{fs: o.FS, dir: filepath.Clean(dir), workers: o.Workers, memory: o.Memory}
-	if s.fs == nil {
-		s.fs = vfs.OS
-	}
+	s := &Store{fs: vfs.Chosen(o.filesystem), dir: filepath.Clean(dir), workers: o.Workers, memory: o.Memory}
 	if s.workers <= 0 {
 		s.workers = runtime.GOMAXPROCS(0)
 	}

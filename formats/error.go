@@ -2,11 +2,8 @@ package formats
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 )
-
-const excerptBytes = 80
 
 // Error is bad input: where it is, what is wrong and what would help.
 type Error struct {
@@ -16,7 +13,7 @@ type Error struct {
 	// Numbered is set if Line counts rows.
 	Numbered bool
 	Column   string
-	// Value is the offending text, as Excerpt gives it.
+	// Value is the start of the offending text, quoted.
 	Value  string
 	Reason string
 	// Hint names the flag or the change that would help.
@@ -44,12 +41,4 @@ func (e *Error) Error() string {
 		text.WriteString(" (" + e.Hint + ")")
 	}
 	return strings.TrimLeft(text.String(), ",: ")
-}
-
-// Excerpt quotes the start of a value, so that it is short and safe on a terminal.
-func Excerpt(value []byte) string {
-	if len(value) > excerptBytes {
-		return strconv.Quote(string(value[:excerptBytes])) + "..."
-	}
-	return strconv.Quote(string(value))
 }

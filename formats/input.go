@@ -2,16 +2,6 @@ package formats
 
 import "io"
 
-// Limits on input, far above what real data needs. Readers refuse more with an
-// Error, before they have read it all.
-const (
-	MaxValueBytes     = 512 << 20
-	MaxRowBytes       = 1 << 30
-	MaxStatementBytes = 64 << 20 // of any statement but an INSERT, which has no limit
-	MaxColumns        = 16384
-	MaxNesting        = 100
-)
-
 // Input is the content of one file or stream, with any compression undone.
 type Input interface {
 	// Name is the path as the user gave it, for messages.

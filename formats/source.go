@@ -104,6 +104,8 @@ type Settings struct {
 	Name schema.Name
 	// Schema, if not nil, defines that table, so that nothing is inferred.
 	Schema *schema.Table
+	// AddColumns makes a nullable column of each name in a CSV header that Schema lacks.
+	AddColumns bool
 	// Types corrects inference, by column name.
 	Types map[string]schema.Type
 	// KeyColumns names the columns that keys and indexes will use.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/paths"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -51,8 +52,8 @@ func (p *Place) Compare(ctx context.Context, expected *Place, o CompareOptions) 
 	if o.Diff == "" {
 		return c.run(ctx, p, expected)
 	}
-	to, name := destinationOf(followLinks(o.Diff))
-	if IsStdout(o.Diff) {
+	to, name := destinationOf(paths.FollowLinks(o.Diff))
+	if paths.IsStdout(o.Diff) {
 		to = stream{o.Stdout}
 	}
 	_, err = writeWhole(ctx, to, name, func(w io.Writer) (err error) {

@@ -39,20 +39,6 @@ func destinationOf(path string) (to destination, name string) {
 	return localFolder(dir), name
 }
 
-// IsStdout reports whether the path of an output means standard output. /dev/stdout may be a
-// link to a regular file, which must not be replaced.
-func IsStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
-
-// followLinks returns the regular file that path leads to, so that a link to it is not replaced.
-func followLinks(path string) string {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			return target
-		}
-	}
-	return path
-}
-
 // writeWhole makes a file of what write writes, or none if that fails. It returns the size.
 func writeWhole(ctx context.Context, to destination, name string, write func(io.Writer) error) (int64, error) {
 	file, err := to.create(ctx, name)

@@ -16,6 +16,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats/parquet"
 	"github.com/pbxtload/pbxtload/formats/textout"
 	"github.com/pbxtload/pbxtload/ingest/internal/compress"
+	"github.com/pbxtload/pbxtload/internal/paths"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -126,11 +127,11 @@ func (e *export) suffix() string { return "." + e.Format + compressions[e.Compre
 // aim sets the destination, and returns the name of the one file in it, or "" for a folder of files.
 func (e *export) aim() (name string) {
 	path := e.Output
-	if path == "" || IsStdout(path) {
+	if path == "" || paths.IsStdout(path) {
 		e.to = stream{e.Stdout}
 		return "-"
 	}
-	path = followLinks(path)
+	path = paths.FollowLinks(path)
 	info, err := os.Stat(path)
 	allTables := e.Table == "" && e.Format != "sql"
 	isFolder := err == nil && info.IsDir() || err != nil && allTables && filepath.Ext(path) == ""

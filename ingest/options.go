@@ -80,9 +80,11 @@ type Options struct {
 	Progress func(phase string, done, total int64)
 	// Notify, if not nil, is told when a load resumes or starts afresh.
 	Notify func(message string)
-	// FS, if not nil, stands in for the store's filesystem.
-	FS vfs.FS
+
+	filesystem
 }
+
+type filesystem = vfs.Choice
 
 // Reading says how inputs become tables.
 type Reading struct {
@@ -121,7 +123,6 @@ type Reading struct {
 // check refuses what is wrong whatever the inputs, and fills in the defaults.
 func (o *Options) check() error {
 	o.Mode = cmp.Or(o.Mode, engine.Create)
-	o.CSV.AddColumns = o.AddColumns
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	o.Memory = cmp.Or(o.Memory, DefaultMemory)
 	switch {
@@ -165,7 +166,7 @@ func (r *Reading) check() error {
 			return invalid("%q is not a valid glob for --only or --skip", glob)
 		}
 	}
-	if err := r.CSV.Validate(); err != nil {
+	if err := r.CSV.Check(); err != nil {
 		return invalid("%v", err)
 	}
 	if _, err := collation.Lookup(r.textCollation()); r.Collation != "" && err != nil {

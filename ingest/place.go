@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/tablename"
 	"github.com/pbxtload/pbxtload/remote"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -196,9 +196,6 @@ func (p *Place) openInputs(ctx context.Context, names []string) error {
 	return nil
 }
 
-// IsInput reports whether the place is input files, whose temporary store only Close removes.
-func (p *Place) IsInput() bool { return p.inputs != nil }
-
 func isPipe(name string) bool {
 	info, err := os.Stat(name)
 	return name == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()
@@ -236,23 +233,11 @@ func (p *Place) notify(message string) {
 // Table finds the table that is meant by "table" or "database.table", or by "" if there is
 // only one. Of several with a name, that in the main database is meant.
 func (p *Place) Table(name string) (*PlaceTable, error) {
-	var found []*PlaceTable
-	var examples []string
-	for _, t := range p.Tables {
-		switch full := t.Schema.Name; {
-		case full == schema.Name{Database: schema.MainDatabase, Table: name}:
-			return t, nil
-		case name == "" || name == full.Table || name == full.String():
-			found, examples = append(found, t), append(examples, full.String())
-		}
+	table, err := tablename.Find(p.Tables, func(t *PlaceTable) schema.Name { return t.Schema.Name }, name, p.Name)
+	if err != nil {
+		return nil, invalid("%v", err)
 	}
-	switch len(found) {
-	case 0:
-		return nil, invalid("%s has no table %q", p.Name, name)
-	case 1:
-		return found[0], nil
-	}
-	return nil, invalid("--table must pick one of %d tables, such as %s", len(found), strings.Join(examples[:min(len(found), 10)], ", "))
+	return table, nil
 }
 
 // checkPicked refuses to work on nothing where a glob is the likely reason.

@@ -44,8 +44,9 @@ func (r *readers) open(p part, settings formats.Settings) formats.Source {
 	case input.Parquet:
 		return parquet.New(p.items, settings)
 	case input.Arrow:
-		return arrowipc.NewParts(p.items, settings)
+		return arrowipc.New(p.items, settings)
 	default:
+		settings.AddColumns = r.load.AddColumns
 		return csv.New(in, settings, r.load.CSV)
 	}
 }
@@ -77,7 +78,6 @@ func (r *readers) openReplay(row formats.Input, replay *formats.Replay, table *s
 		if err := json.Unmarshal([]byte(replay.Options), &options); err != nil {
 			return nil, &formats.Error{Reason: "the options of the replay are damaged: " + err.Error()}
 		}
-		options.AddColumns = false
 		return csv.New(row, settings, options), nil
 	case input.SQL:
 		settings.Schema = nil

@@ -126,8 +126,8 @@ func TestResumeAfterAStopAtEverySync(t *testing.T) {
 			o := k.options(t)
 			ctx, cancel := context.WithCancel(t.Context())
 			stopped, want := o, errDisk
-			if stopped.FS = tripAfter(syncs, func() error { return errDisk }); interrupt {
-				stopped.FS, want = tripAfter(syncs, func() error { cancel(); return nil }), context.Canceled
+			if stopped = vfs.With(stopped, tripAfter(syncs, func() error { return errDisk })); interrupt {
+				stopped, want = vfs.With(stopped, tripAfter(syncs, func() error { cancel(); return nil })), context.Canceled
 			}
 			_, err := ingest.Load(ctx, stopped)
 			if cancel(); err == nil {
@@ -163,7 +163,7 @@ func TestChangesStartAfresh(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := k.options(t)
 			stopped := o
-			stopped.FS = tripAfter(9, func() error { return errDisk })
+			stopped = vfs.With(stopped, tripAfter(9, func() error { return errDisk }))
 			if _, err := ingest.Load(t.Context(), stopped); !errors.Is(err, errDisk) {
 				t.Fatal(err)
 			}

@@ -15,7 +15,7 @@ func (l *load) readSchema(ctx context.Context) error {
 	if l.Schema == "" {
 		return nil
 	}
-	in, err := input.File(l.Schema)
+	in, err := input.File(ctx, l.Schema)
 	if err != nil {
 		return fmt.Errorf("--schema: %w", err)
 	}

@@ -89,7 +89,7 @@ func (l *load) openTarget(ctx context.Context) (target, error) {
 // expand finds the inputs. A server is read as the dump that it would make of itself.
 func (l *load) expand(ctx context.Context) (release func(), err error) {
 	if !remote.IsURL(l.Inputs[0]) {
-		if l.set, err = input.ExpandContext(ctx, l.Inputs, l.Stdin); err != nil {
+		if l.set, err = input.Expand(ctx, l.Inputs, l.Stdin); err != nil {
 			return nil, err
 		}
 		return func() { _ = l.set.Close() }, nil
@@ -103,7 +103,7 @@ func (l *load) expand(ctx context.Context) (release func(), err error) {
 	}
 	l.Inputs, l.Only, l.Skip = []string{source.Name}, nil, nil
 	dump, stop := source.startDump()
-	if l.set, err = input.Expand([]string{"-"}, dump); err != nil {
+	if l.set, err = input.Expand(ctx, []string{"-"}, dump); err != nil {
 		stop()
 		return nil, err
 	}

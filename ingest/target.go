@@ -6,6 +6,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/vfs"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -66,7 +67,8 @@ func openStore(o *Options) (target, error) {
 	if o.Into == "" {
 		return t, nil
 	}
-	store, err := open(o.Into, engine.Options{Workers: o.Workers, Memory: o.Memory - o.queueMemory(), Wait: o.Wait, FS: o.FS})
+	options := engine.Options{Workers: o.Workers, Memory: o.Memory - o.queueMemory(), Wait: o.Wait}
+	store, err := open(o.Into, vfs.With(options, vfs.Chosen(o.filesystem)))
 	if o.DryRun && errors.Is(err, engine.ErrNoStore) {
 		return t, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 func init() {
@@ -50,7 +51,7 @@ func (s *session) check(ctx context.Context, store *engine.Store, options engine
 	counts, err := store.Check(ctx, options, func(f engine.Finding) {
 		findings = append(findings, findingListing{f.File, f.Table.Database, f.Table.Table, f.Index, f.After, f.Before, f.Rows, f.Problem})
 		if !s.json {
-			fmt.Fprintln(s.stdout, printable(describeFinding(f)))
+			fmt.Fprintln(s.stdout, display.Printable(describeFinding(f)))
 		}
 	})
 	if err != nil {

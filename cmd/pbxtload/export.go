@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/internal/paths"
 )
 
 func init() {
@@ -49,7 +50,7 @@ func setupExport(flags *pflag.FlagSet) action {
 		if err := o.Check(); err != nil {
 			return err
 		}
-		piped := o.Output == "" || ingest.IsStdout(o.Output)
+		piped := o.Output == "" || paths.IsStdout(o.Output)
 		if piped && s.json {
 			return usagef("--json lists the files that were written, so it needs --output; for rows as JSON use --format jsonl")
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 func init() {
@@ -81,7 +82,7 @@ func (s *session) printHistory(store *engine.Store) error {
 	var text strings.Builder
 	for _, c := range listings {
 		for _, line := range c.lines() {
-			text.WriteString(printable(line) + "\n")
+			text.WriteString(display.Printable(line) + "\n")
 		}
 	}
 	_, err = fmt.Fprint(s.stdout, text.String())

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/remote"
 )
 
 // placeFlags open places as the flags of a command say.
@@ -47,7 +48,7 @@ func (s *session) usePlaces(ctx context.Context, f *placeFlags, names [][]string
 			return err
 		}
 		defer func() { err = errors.Join(err, places[i].Close()) }()
-		if o.At = nil; places[i].IsInput() {
+		if o.At = nil; !remote.IsURL(names[i][0]) && !isStore(names[i][0]) {
 			signal.Ignore(syscall.SIGPIPE) // it would end the program with the temporary store still there
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 // session is where a command reads and writes. Results go to stdout, all else to stderr.
@@ -33,7 +33,7 @@ func (s *session) note(format string, args ...any) {
 func (s *session) say(message string) {
 	lines := strings.Split(hidePasswords(message), "\n")
 	for i := range lines {
-		lines[i] = printable(lines[i])
+		lines[i] = display.Printable(lines[i])
 	}
 	fmt.Fprintln(s.stderr, strings.Join(lines, "\n  "))
 }
@@ -50,7 +50,7 @@ func (s *session) printTable(align string, rows [][]string) error {
 	widths := make([]int, len(align))
 	for _, row := range rows {
 		for i := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(printable(row[i])))
+			widths[i] = max(widths[i], utf8.RuneCountInString(display.Printable(row[i])))
 		}
 	}
 	var text strings.Builder
@@ -61,7 +61,7 @@ func (s *session) printTable(align string, rows [][]string) error {
 			if align[i] == 'l' {
 				width = -width
 			}
-			line += fmt.Sprintf("%*s  ", width, printable(cell))
+			line += fmt.Sprintf("%*s  ", width, display.Printable(cell))
 		}
 		text.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
@@ -72,21 +72,6 @@ func (s *session) printTable(align string, rows [][]string) error {
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// printable writes what would steer a terminal, or is not UTF-8, as an escape.
-func printable(text string) string {
-	var safe strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
-			safe.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			safe.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return safe.String()
 }
 
 var (

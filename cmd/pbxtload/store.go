@@ -1,13 +1,12 @@
 package main
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/tablename"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -46,24 +45,15 @@ func snapshotAt(store *engine.Store, at *int64) (*engine.Snapshot, error) {
 	return store.SnapshotAt(*at)
 }
 
-// findTable finds the table that a user means by "table" or "database.table", or by "" if
-// there is only one.
 func findTable(snapshot *engine.Snapshot, name string) (*engine.Table, error) {
-	found := slices.DeleteFunc(slices.Clone(snapshot.Tables()), func(t *engine.Table) bool {
-		return name != "" && t.Schema().Name.Table != name && t.Schema().Name.String() != name
-	})
-	if inMain := snapshot.Table(schema.Name{Database: schema.MainDatabase, Table: name}); inMain != nil {
-		return inMain, nil
+	table, err := tablename.Find(snapshot.Tables(), func(t *engine.Table) schema.Name { return t.Schema().Name }, name, "the store")
+	if err != nil {
+		return nil, usagef("%v; pbxtload tables lists them", err)
 	}
-	switch len(found) {
-	case 0:
-		return nil, usagef("the store has no table %q; pbxtload tables lists them", name)
-	case 1:
-		return found[0], nil
-	}
-	var names []string
-	for _, t := range found[:min(len(found), 10)] {
-		names = append(names, t.Schema().Name.String())
-	}
-	return nil, usagef("--table must pick one of %d tables, such as %s", len(found), strings.Join(names, ", "))
+	return table, nil
+}
+
+func isStore(dir string) bool {
+	store, err := engine.Open(dir, engine.Options{})
+	return err == nil && store.Close() == nil
 }

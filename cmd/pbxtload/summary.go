@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 func (s *session) noteWarnings(summary *ingest.Summary) {
@@ -55,7 +56,7 @@ const alreadyLoaded = "already loaded: nothing changed (--force loads it again)"
 
 func (s *session) printLines(lines []string) error {
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(s.stdout, printable(line)); err != nil {
+		if _, err := fmt.Fprintln(s.stdout, display.Printable(line)); err != nil {
 			return err
 		}
 	}

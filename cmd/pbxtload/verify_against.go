@@ -10,6 +10,8 @@ import (
 
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/paths"
 )
 
 // shownBytes is how much of a value is printed.
@@ -18,7 +20,7 @@ const shownBytes = 80
 var plainValue = regexp.MustCompile(`^-?[0-9][0-9.e:-]*$`)
 
 func (s *session) verifyAgainst(ctx context.Context, f *placeFlags, names [][]string, o ingest.CompareOptions) error {
-	if ingest.IsStdout(o.Diff) {
+	if paths.IsStdout(o.Diff) {
 		if s.json {
 			return usagef("--json and --diff %s cannot share standard output; give --diff a file", o.Diff)
 		}
@@ -38,7 +40,7 @@ func (s *session) verifyAgainst(ctx context.Context, f *placeFlags, names [][]st
 		v.add(result.String(), result.OK)
 		v.rows += result.Found
 		for _, line := range describeComparison(result, o.Diff) {
-			text.WriteString(printable(line) + "\n")
+			text.WriteString(display.Printable(line) + "\n")
 		}
 	}
 	return s.conclude(v, results, func() error {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 // storeWriter opens stores as the flags of a changing command say.
@@ -60,6 +61,6 @@ func (s *session) printOutcome(result any, format string, args ...any) error {
 	} else if s.quiet {
 		return nil
 	}
-	_, err := fmt.Fprintln(s.stdout, printable(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprintln(s.stdout, display.Printable(fmt.Sprintf(format, args...)))
 	return err
 }

@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const overview = `pbxtsql runs MySQL's SQL on a pbxtload store.
@@ -85,7 +85,7 @@ func run(ctx context.Context, t terminal, args []string) int {
 	if err == nil || errors.Is(err, pflag.ErrHelp) {
 		return exitDone
 	}
-	fmt.Fprintln(t.err, "pbxtsql:", printable(err.Error()))
+	fmt.Fprintln(t.err, "pbxtsql:", display.Printable(err.Error()))
 	return exitCode(err)
 }
 

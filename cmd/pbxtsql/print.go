@@ -8,9 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/dolthub/vitess/go/sqltypes"
@@ -18,6 +16,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/session"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 )
 
@@ -61,19 +60,6 @@ func isNumber(t querypb.Type) bool {
 	return t != sqltypes.Bit && (sqltypes.IsIntegral(t) || sqltypes.IsFloat(t) || t == sqltypes.Decimal)
 }
 
-// printable escapes what a terminal would act on.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
 // tablePrinter aligns columns, a page of rows at a time so that memory stays bounded.
 type tablePrinter struct {
 	out    *bufio.Writer
@@ -88,7 +74,7 @@ func (p *tablePrinter) start(fields []*querypb.Field) {
 	p.fields, p.widths = fields, make([]int, len(fields))
 	names := make([]string, len(fields))
 	for i, field := range fields {
-		names[i] = printable(field.Name)
+		names[i] = display.Printable(field.Name)
 	}
 	p.page = [][]string{names, nil}
 }
@@ -102,7 +88,7 @@ func (p *tablePrinter) row(values []sqltypes.Value) {
 		case isBytes(v.Type()):
 			cells[i] = fmt.Sprintf("0x%X", v.Raw())
 		default:
-			cells[i] = printable(v.ToString())
+			cells[i] = display.Printable(v.ToString())
 		}
 	}
 	if p.page = append(p.page, cells); len(p.page) >= pageRows {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/session"
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -97,7 +98,7 @@ func runScript(s *session.Session, t terminal, script string, newPrinter func(*b
 			return explain(err)
 		}
 		for _, warning := range s.Warnings()[:min(int(s.WarningCount()), len(s.Warnings()))] {
-			fmt.Fprintln(t.err, "warning:", printable(warning.Message))
+			fmt.Fprintln(t.err, "warning:", display.Printable(warning.Message))
 		}
 		script = rest
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/session"
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/wire"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const passwordVariable = "PBXTSQL_PASSWORD"
@@ -71,7 +72,7 @@ func serve(ctx context.Context, t terminal, args []string) (err error) {
 	// The collector runs each time the heap doubles, which a small heap does many times a
 	// second. Memory that is never touched makes it look larger, and costs nothing.
 	defer runtime.KeepAlive(make([]byte, c.engine.Memory/16))
-	fmt.Fprintf(t.err, "serving %s on %s\n", printable(c.Arg(0)), listener.Addr())
+	fmt.Fprintf(t.err, "serving %s on %s\n", display.Printable(c.Arg(0)), listener.Addr())
 	return profiled(f.profile, func() error { return wire.Serve(ctx, listener, layer, options) })
 }
 

@@ -16,14 +16,9 @@ import (
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
 )
 
-// New returns a source that reads an Arrow file (also called Feather) or stream.
-func New(in formats.Input, s formats.Settings) formats.Source {
-	return NewParts([]input.Item{{Input: in}}, s)
-}
-
-// NewParts returns a source that reads the parts as one table, with columns matched by
-// name. Folders named key=value in a part's Path become columns too.
-func NewParts(parts []input.Item, s formats.Settings) formats.Source {
+// New returns a source that reads Arrow files (also called Feather) or streams as one table, with
+// columns matched by name. Folders named key=value in a part's Path become columns too.
+func New(parts []input.Item, s formats.Settings) formats.Source {
 	return columnar.NewSource(parts, s, open)
 }
 

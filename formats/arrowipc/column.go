@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -78,7 +78,7 @@ func gather(raw *schema.Vector, t columnar.Type, values arrow.Array, positions [
 	if get := bytesGetter(values); get != nil {
 		for _, position := range positions {
 			text := get(position)
-			if len(text) > formats.MaxValueBytes {
+			if len(text) > limits.ValueBytes {
 				return columnar.ErrTooLong
 			}
 			raw.AppendBytes(text)

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -28,7 +28,7 @@ func (w *jsonWriter) appendRow(dst []byte, column arrow.Array, row int) ([]byte,
 
 // add appends one value of an array whose field has that metadata.
 func (w *jsonWriter) add(values arrow.Array, position int, metadata arrow.Metadata) error {
-	if len(w.json)-w.rowStart > formats.MaxValueBytes {
+	if len(w.json)-w.rowStart > limits.ValueBytes {
 		return columnar.ErrTooLong
 	}
 	if position < 0 {

@@ -138,7 +138,9 @@ func TestSchema(t *testing.T) {
 		fileCase{"first bad row, not first bad column", "id,day\n1,never\nx,2024-01-31\n3\n", `!line 2;"day"`},
 	)
 	id.AutoIncrement, price.Default = true, &schema.Default{Text: []byte("9.99")}
-	load{settings: withSchema(id, price, day), options: Options{AddColumns: true}}.check(t,
+	adding := withSchema(id, price, day)
+	adding.AddColumns = true
+	load{settings: adding}.check(t,
 		fileCase{"added and missing", "day,weight\n2024-01-31,1.5\n", "id|unit_price|day|weight / ~|9.99|2024-01-31|1.5"})
 	load{settings: withSchema(column("a", textType), column("b", textType))}.check(t,
 		fileCase{"header or not", "Ann,Oslo\nBo,Rome\n", "!--header"})
@@ -181,6 +183,6 @@ func TestValidate(t *testing.T) {
 		"--quote": {Quote: "<>"}, "--escape": {Escape: "é"}, "--delimiter": {Delimiter: `"`},
 		"--skip-rows": {SkipRows: new(-1)}, "--encoding": {Encoding: "runes"}, "--date-format": {DateFormat: "dd/mm/yyyy"},
 	} {
-		wantError(t, options.Validate(), flag)
+		wantError(t, options.Check(), flag)
 	}
 }

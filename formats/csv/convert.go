@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -165,7 +166,7 @@ func (c *converter) refuse(f *field, i int, reason, hint string) {
 		written = bytes.TrimSuffix(written[1:], written[:1])
 	}
 	c.spoil(i, &formats.Error{
-		Input: c.file.input, Line: c.rows[i].line, Column: f.name, Value: formats.Excerpt(written), Reason: reason, Hint: hint,
+		Input: c.file.input, Line: c.rows[i].line, Column: f.name, Value: display.Excerpt(written), Reason: reason, Hint: hint,
 	}, nil)
 }
 
@@ -225,7 +226,7 @@ func (c *converter) fillMissing(position int, vector *schema.Vector) error {
 		if !hasConstantDefault(column) {
 			vector.AppendNull()
 		} else if problem := c.parsers[position].Text(vector, column.Default.Text); problem != nil {
-			return &formats.Error{Input: c.file.input, Column: column.Name, Value: formats.Excerpt(column.Default.Text), Reason: "the default is refused: " + problem.Reason}
+			return &formats.Error{Input: c.file.input, Column: column.Name, Value: display.Excerpt(column.Default.Text), Reason: "the default is refused: " + problem.Reason}
 		}
 	}
 	return nil

@@ -49,7 +49,7 @@ func corpusLoad(t *testing.T, folder string) (l load) {
 			*texts[flag] = value
 		}
 	}
-	if definition, err := input.File(filepath.Join(folder, "schema.sql")); err == nil {
+	if definition, err := input.File(t.Context(), filepath.Join(folder, "schema.sql")); err == nil {
 		l.settings.Schema = must(sqldump.ReadSchema(t.Context(), definition, formats.Settings{Name: tableName}, sqldump.Options{}))[0]
 	}
 	return l

@@ -15,7 +15,8 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -33,14 +34,14 @@ type source struct {
 
 	// Tests make these small.
 	sampleBytes int
-	limits      limits
+	limits      bounds
 }
 
 // New returns the table in a file of delimited text.
 func New(in formats.Input, s formats.Settings, o Options) formats.Source {
 	return &source{
 		input: in, settings: s, options: o,
-		sampleBytes: sampleBytes, limits: limits{value: formats.MaxValueBytes, row: formats.MaxRowBytes},
+		sampleBytes: sampleBytes, limits: bounds{value: limits.ValueBytes, row: limits.RowBytes},
 	}
 }
 
@@ -58,7 +59,7 @@ func (s *source) Read(ctx context.Context, sink formats.Sink) error {
 		return nil
 	}
 	layout, err := s.options.layout()
-	if err = cmp.Or(err, s.options.Validate()); err != nil {
+	if err = cmp.Or(err, s.options.Check()); err != nil {
 		return err
 	}
 	r := &reading{source: s, sink: sink, layout: layout}
@@ -84,7 +85,7 @@ func (s *source) Read(ctx context.Context, sink formats.Sink) error {
 
 // spoolIfInferring makes a pipe rereadable if a late value could change a type.
 func (r *reading) spoolIfInferring() error {
-	if r.input.Rereadable() || r.settings.Schema != nil && !r.options.AddColumns {
+	if r.input.Rereadable() || r.settings.Schema != nil && !r.settings.AddColumns {
 		return nil
 	}
 	// A failure among these bytes comes again, with its line, when they are read.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/formats"
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/infer"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -68,7 +68,7 @@ func (r *reading) matchByName(fields []field, table *schema.Table) *formats.Erro
 		switch column := known.find(f.name); {
 		case f.name == "":
 			f.role = spare
-		case column < 0 && r.options.AddColumns:
+		case column < 0 && r.settings.AddColumns:
 		case column < 0:
 			return &formats.Error{
 				Column: f.name, Reason: fmt.Sprintf("table %q has no such column", table.Name.Table),

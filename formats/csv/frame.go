@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // frame is how the rows of a file are written, and where they start.
@@ -43,7 +45,7 @@ func (r *reading) findFrame(s *sample) (*frame, error) {
 	if len(best.records) == 0 {
 		return f, r.checkEmpty(s, f)
 	}
-	first, named, bad := (&heading{records: best.records, options: o, table: r.settings.Schema}).find()
+	first, named, bad := (&heading{records: best.records, options: o, table: r.settings.Schema, addColumns: r.settings.AddColumns}).find()
 	if bad == nil {
 		bad = f.takeNames(s.text, best.records[first:], named)
 	}
@@ -54,7 +56,7 @@ func (r *reading) findFrame(s *sample) (*frame, error) {
 	if first > 0 {
 		title := &best.records[0]
 		r.warn("title rows were skipped", &formats.Error{
-			Line: title.line, Value: formats.Excerpt(s.text[title.start:title.end]),
+			Line: title.line, Value: display.Excerpt(s.text[title.start:title.end]),
 			Reason: fmt.Sprintf("the table starts on line %d", top.line), Hint: "--skip-rows sets the number of lines above it",
 		})
 	}
@@ -101,8 +103,8 @@ func (r *reading) checkEmpty(s *sample, f *frame) error {
 // takeNames sets the header and the width from the rows of the table.
 func (f *frame) takeNames(text []byte, records []record, named bool) *formats.Error {
 	top := &records[0]
-	if len(top.cells) > formats.MaxColumns {
-		return &formats.Error{Line: top.line, Reason: fmt.Sprintf("the row has more than the limit of %d columns", formats.MaxColumns)}
+	if len(top.cells) > limits.Columns {
+		return &formats.Error{Line: top.line, Reason: fmt.Sprintf("the row has more than the limit of %d columns", limits.Columns)}
 	}
 	f.headerLine, f.names = top.line, make([]string, len(top.cells))
 	if !named {
@@ -113,7 +115,7 @@ func (f *frame) takeNames(text []byte, records []record, named bool) *formats.Er
 		return top.fault.explain(top.line, text[top.start:top.end], &f.dialect)
 	}
 	if !utf8.ValidString(f.header) {
-		return &formats.Error{Line: top.line, Value: formats.Excerpt([]byte(f.header)), Reason: "the header is not valid UTF-8", Hint: encodingHint}
+		return &formats.Error{Line: top.line, Value: display.Excerpt(f.header), Reason: "the header is not valid UTF-8", Hint: encodingHint}
 	}
 	for i, c := range top.cells {
 		f.names[i] = c.text

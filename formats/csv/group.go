@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 const quoteHint = "if quotes are plain characters in this file, use --quote=none"
@@ -91,7 +93,7 @@ func (g *group) next() bool {
 // misshapen blames the quotes if they are faulty, and else the number of fields.
 func (g *group) misshapen(r *row) badRow {
 	bad := badRow{row: *r}
-	for position := range min(r.fields, formats.MaxColumns) {
+	for position := range min(r.fields, limits.Columns) {
 		start, end := g.field(r, position)
 		var fault quoteFault
 		if g.values, fault = g.appendValue(g.values[:len(g.data)], g.data[start:end]); fault != wellFormed {
@@ -111,14 +113,14 @@ func (g *group) misshapen(r *row) badRow {
 
 func (g *group) wrongWidth(r *row) *formats.Error {
 	count, model := fmt.Sprint(r.fields), "the first row"
-	if r.fields > formats.MaxColumns {
-		count = fmt.Sprint("more than ", formats.MaxColumns)
+	if r.fields > limits.Columns {
+		count = fmt.Sprint("more than ", limits.Columns)
 	}
 	if g.frame.header != "" {
 		model = "the header"
 	}
 	return &formats.Error{
-		Input: g.frame.input, Line: r.line, Value: formats.Excerpt(g.text(r)),
+		Input: g.frame.input, Line: r.line, Value: display.Excerpt(g.text(r)),
 		Reason: fmt.Sprintf("expected %d fields, as in %s on line %d, but found %s", len(g.frame.names), model, g.frame.headerLine, count),
 		Hint:   fmt.Sprintf("the delimiter is %q; see --delimiter, --skip-rows and --max-rejects", g.delimiter),
 	}
@@ -131,7 +133,7 @@ func (g *group) explain(fault quoteFault, r *row, start, end uint32) *formats.Er
 }
 
 func (f quoteFault) explain(line int64, field []byte, d *dialect) *formats.Error {
-	err := &formats.Error{Line: line, Value: formats.Excerpt(field), Reason: "a quote opens here and is never closed", Hint: quoteHint}
+	err := &formats.Error{Line: line, Value: display.Excerpt(field), Reason: "a quote opens here and is never closed", Hint: quoteHint}
 	if f == textAfterQuote {
 		err.Reason = "text follows a closing quote: a quote is not closed, or not doubled"
 	}

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -35,7 +36,8 @@ type heading struct {
 	records []record
 	options Options
 	// table may be nil.
-	table *schema.Table
+	table      *schema.Table
+	addColumns bool
 }
 
 // find returns the position of the header, or of the first row if there is none.
@@ -49,10 +51,10 @@ func (h *heading) find() (first int, named bool, err *formats.Error) {
 		return first, *h.options.Header, nil
 	}
 	found := h.judge(first)
-	if found == isUnclear || found == noClue && h.table != nil && !h.options.AddColumns {
+	if found == isUnclear || found == noClue && h.table != nil && !h.addColumns {
 		return 0, false, &formats.Error{
 			Line:   h.records[first].line,
-			Value:  formats.Excerpt([]byte(h.records[first].cells[0].text)),
+			Value:  display.Excerpt(h.records[first].cells[0].text),
 			Reason: "cannot tell whether this row is a header or data",
 			Hint:   "say which with --header or --header=false",
 		}

@@ -21,7 +21,7 @@ type load struct {
 	maxRejects int
 	// sample and limits, if set, replace the real ones.
 	sample int
-	limits limits
+	limits bounds
 }
 
 func (l load) source(in formats.Input, thorough bool) formats.Source {
@@ -62,7 +62,7 @@ func (f plainFile) Open() (io.ReadCloser, error) {
 
 func pipeOf(t *testing.T, text string) formats.Input {
 	t.Helper()
-	set, err := input.Expand([]string{"-"}, strings.NewReader(text))
+	set, err := input.Expand(t.Context(), []string{"-"}, strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 // What is odd but may be meant is loaded as it is, with these warnings.
@@ -30,7 +31,7 @@ func (f *frame) lastTotal(rows piece, earlier *formats.Error) *formats.Error {
 		return nil
 	}
 	return &formats.Error{
-		Line: rows.line + f.dialect.countLines(text[:start]), Value: formats.Excerpt(line),
+		Line: rows.line + f.dialect.countLines(text[:start]), Value: display.Excerpt(line),
 		Reason: "it was read as a row like any other", Hint: "remove it if it is no data",
 	}
 }
@@ -45,7 +46,7 @@ func (c *converter) warnOfHeaders() {
 		}
 		if text := c.text(r); !c.spoiled[i] && header != "" && string(bytes.TrimPrefix(text, []byte(byteOrderMark))) == header {
 			c.out.Warn("rows repeat the header", &formats.Error{
-				Input: c.file.input, Line: r.line, Value: formats.Excerpt(text),
+				Input: c.file.input, Line: r.line, Value: display.Excerpt(text),
 				Reason: "it was read as a row like any other", Hint: "give the files one by one, with --table",
 			})
 		}
@@ -61,7 +62,7 @@ func otherDelimiter(records []record) *formats.Error {
 		differs := func(r record) bool { return len(r.cells) > 1 || strings.Count(r.cells[0].text, char) != count }
 		if count > 0 && len(records) > 1 && !slices.ContainsFunc(records, differs) {
 			return &formats.Error{
-				Line: records[0].line, Value: formats.Excerpt([]byte(first)),
+				Line: records[0].line, Value: display.Excerpt(first),
 				Reason: fmt.Sprintf("%q would divide the rows evenly", char), Hint: "see --delimiter",
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/infer"
 )
 
 // none, as Options.Quote or Options.Escape, says that there is no such character.
@@ -35,12 +35,10 @@ type Options struct {
 	DateFormat string `json:"date_format,omitempty"`
 	// DecimalComma says whether 1,234 is a fraction or a thousand and more.
 	DecimalComma *bool `json:"decimal_comma,omitempty"`
-	// AddColumns makes a nullable column of each header that Settings.Schema lacks.
-	AddColumns bool `json:"add_columns,omitempty"`
 }
 
-// Validate reports options that make no sense for any file, naming the flag.
-func (o Options) Validate() error {
+// Check reports options that make no sense for any file, naming the flag.
+func (o Options) Check() error {
 	if err := cmp.Or(checkCharacter("--quote", o.Quote), checkCharacter("--escape", o.Escape), o.checkDelimiter()); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -120,14 +121,14 @@ func TestRejectsCanBeFixedAndReadAgain(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	start := "a,b\n" + strings.Repeat("1,2\n", 9)
-	load{sample: 16, limits: limits{value: 1000, row: 3000}, maxRejects: 9}.check(t,
+	load{sample: 16, limits: bounds{value: 1000, row: 3000}, maxRejects: 9}.check(t,
 		fileCase{"open quote at the end", start + "1,\"2\n3,4\n", "!line 11;never closed"},
 		fileCase{"open quote", start + "\"x\ny\",\"" + strings.Repeat("1,2\n", 1<<20), "!line 12;not closed within 1000"},
 		fileCase{"open quote in the header", "\"" + strings.Repeat("1,2\n", 1000), "!line 1;quote"},
 		fileCase{"row", start + strings.Repeat("1,", 1<<20), "!line 11;limit of 3000"},
 	)
-	wide := strings.Repeat("1,", 3*formats.MaxColumns) + "1\n"
-	load{sample: 16, limits: limits{value: 1000, row: 1 << 20}}.check(t,
+	wide := strings.Repeat("1,", 3*limits.Columns) + "1\n"
+	load{sample: 16, limits: bounds{value: 1000, row: 1 << 20}}.check(t,
 		fileCase{"value", start + "1," + strings.Repeat("x", 1001) + "\n", "!line 11;limit of 1000"},
 		fileCase{"fields", start + wide, "!line 11;more than 16384"},
 	)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/infer"
 )
 
 // record is a row that is not blank, taken apart for detection.

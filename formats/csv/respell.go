@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pbxtload/pbxtload/formats"
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/infer"
 	"github.com/pbxtload/pbxtload/schema"
 )
 

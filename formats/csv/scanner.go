@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // A group of rows stays in the cache while its columns are converted one by one.
@@ -99,7 +99,7 @@ func (s *scanner) addEnds(base int, marks []matches) {
 		}
 	}
 	// A row with too many fields is refused whatever their number, so it needs no more memory.
-	s.ends = ends[:min(count, int(s.open.first)+formats.MaxColumns+1)]
+	s.ends = ends[:min(count, int(s.open.first)+limits.Columns+1)]
 }
 
 // endLastRow adds a row that has no line end.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const (
@@ -32,8 +33,8 @@ func (p piece) release() {
 	}
 }
 
-// limits are the sizes past which a value or a row is refused.
-type limits struct{ value, row int }
+// bounds are the sizes past which a value or a row is refused.
+type bounds struct{ value, row int }
 
 // splitter cuts a text into pieces at the last row end in a window of fixed size, so
 // that the cuts depend on the content alone.
@@ -43,7 +44,7 @@ type splitter struct {
 	input   string
 	text    io.Reader
 	window  int
-	limits  limits
+	limits  bounds
 	// line is where the next piece starts, and carried is what was read of it.
 	line    int64
 	carried []byte
@@ -185,7 +186,7 @@ func (s *splitter) tooLong(data []byte, lastField int) error {
 	if len(data)-lastField <= s.limits.value {
 		return err
 	}
-	err.Value, err.Reason = formats.Excerpt(data[lastField:]), fmt.Sprintf("the value is longer than the limit of %d bytes", s.limits.value)
+	err.Value, err.Reason = display.Excerpt(data[lastField:]), fmt.Sprintf("the value is longer than the limit of %d bytes", s.limits.value)
 	if s.lexer.inside != 0 {
 		err.Line += s.dialect.countLines(data[:lastField])
 		err.Reason = fmt.Sprintf("a quote opens here and is not closed within %d bytes", s.limits.value)

@@ -9,7 +9,8 @@ import (
 	"sync"
 
 	"github.com/pbxtload/pbxtload/formats"
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/infer"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -71,7 +72,7 @@ func (s *sighting) add(g *group, role role) {
 		}
 		if s.forms&form == 0 {
 			s.forms |= form
-			s.examples = append(s.examples, example{form, g.rows[i].line, formats.Excerpt(g.value(i))})
+			s.examples = append(s.examples, example{form, g.rows[i].line, display.Excerpt(g.value(i))})
 		}
 	}
 }

@@ -201,7 +201,7 @@ func TestXZDictionaries(t *testing.T) {
 
 func TestBadZips(t *testing.T) {
 	load := func(archive []byte) error {
-		set, err := Expand([]string{"-"}, bytes.NewReader(archive))
+		set, err := Expand(t.Context(), []string{"-"}, bytes.NewReader(archive))
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -31,9 +32,9 @@ type content struct {
 func newContent(name string, from origin) *content { return &content{name: name, origin: from} }
 
 // File returns the content of one file, named pipe or s3:// object.
-func File(path string) (formats.Input, error) {
+func File(ctx context.Context, path string) (formats.Input, error) {
 	if s3.IsURL(path) {
-		return objectFile(path)
+		return objectFile(ctx, path)
 	}
 	info, err := os.Stat(path)
 	if err != nil {

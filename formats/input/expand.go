@@ -44,13 +44,8 @@ type Set struct {
 
 // Expand finds the inputs that args name: files, named pipes, folders, globs, zip
 // archives, s3:// URLs, and "-" for stdin. If one names nothing, the error wraps
-// fs.ErrNotExist.
-func Expand(args []string, stdin io.Reader) (*Set, error) {
-	return ExpandContext(context.Background(), args, stdin)
-}
-
-// ExpandContext is Expand with a context, whose end stops all reading from object storage.
-func ExpandContext(ctx context.Context, args []string, stdin io.Reader) (*Set, error) {
+// fs.ErrNotExist. The end of ctx stops all reading from object storage.
+func Expand(ctx context.Context, args []string, stdin io.Reader) (*Set, error) {
 	set := &Set{}
 	for i, arg := range args {
 		before := len(set.Items)

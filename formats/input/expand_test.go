@@ -39,7 +39,7 @@ func TestExpand(t *testing.T) {
 		"e[1].csv":   {" e[1].csv e"},
 		"z.*":        {"z.zip t/1.csv 1", "z.zip t/2.csv 2", "z.zip u.zip.gz/3.csv 3"},
 	} {
-		set := must(Expand([]string{arg}, nil))
+		set := must(Expand(t.Context(), []string{arg}, nil))
 		var got []string
 		for _, item := range set.Items {
 			got = append(got, fmt.Sprintf("%s %s %s", item.Folder, item.Path, must(readAll(item.Input))))
@@ -50,12 +50,12 @@ func TestExpand(t *testing.T) {
 		must(0, set.Close())
 	}
 	for _, arg := range []string{"none.csv", "*.none", "empty", "[", "d/*.crx"} {
-		if _, err := Expand([]string{"d", arg}, nil); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := Expand(t.Context(), []string{"d", arg}, nil); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%s gave %v", arg, err)
 		}
 	}
 	if os.Symlink("..", "d/k=1/up") == nil {
-		_, err := Expand([]string{"d"}, nil)
+		_, err := Expand(t.Context(), []string{"d"}, nil)
 		wantBad(t, err, "leads back")
 	}
 }
@@ -66,7 +66,7 @@ func TestAPipeSurvivesPeeking(t *testing.T) {
 		for _, spooled := range []bool{false, true} {
 			temporary := t.TempDir()
 			t.Setenv("TMPDIR", temporary)
-			set := must(Expand([]string{"-"}, iotest.HalfReader(bytes.NewReader(raw))))
+			set := must(Expand(t.Context(), []string{"-"}, iotest.HalfReader(bytes.NewReader(raw))))
 			in := set.Items[0].Input
 			if must(Sniff(in)) != CSV || !bytes.Equal(must(Head(in, 200_000)), plain[:200_000]) {
 				t.Error("wrong head")
@@ -86,7 +86,7 @@ func TestAPipeSurvivesPeeking(t *testing.T) {
 			must(0, set.Close())
 		}
 	}
-	_, err := Expand([]string{"-", "-"}, strings.NewReader("a"))
+	_, err := Expand(t.Context(), []string{"-", "-"}, strings.NewReader("a"))
 	wantBad(t, err, "only once")
 }
 
@@ -95,7 +95,7 @@ func TestRedirectedFileAndPipeByName(t *testing.T) {
 	stdin := must(os.Open("f"))
 	defer stdin.Close()
 	must(stdin.Seek(5, io.SeekStart))
-	if in := must(Expand([]string{"-"}, stdin)).Items[0].Input; !in.Rereadable() || string(must(readAll(in))) != "a\n" {
+	if in := must(Expand(t.Context(), []string{"-"}, stdin)).Items[0].Input; !in.Rereadable() || string(must(readAll(in))) != "a\n" {
 		t.Error("a redirected file is not read as one")
 	}
 
@@ -107,7 +107,7 @@ func TestRedirectedFileAndPipeByName(t *testing.T) {
 		t.Skip(err)
 	}
 	must(w.WriteString("a,b\n1,2\n3,4\n"))
-	set := must(Expand([]string{name}, nil))
+	set := must(Expand(t.Context(), []string{name}, nil))
 	w.Close()
 	if in := set.Items[0].Input; in.Rereadable() || string(must(readAll(in))) != "a,b\n1,2\n3,4\n" {
 		t.Error("a pipe is not read as one")
@@ -125,7 +125,7 @@ func TestUnopenedInputsHoldNoDescriptors(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	for _, item := range must(Expand([]string{"d"}, nil)).Items {
+	for _, item := range must(Expand(t.Context(), []string{"d"}, nil)).Items {
 		must(Sniff(item.Input))
 		must(readAll(item.Input))
 		must(0, must(item.Input.OpenRandom()).Close())
@@ -149,7 +149,7 @@ func TestChangedFileIsNotReopened(t *testing.T) {
 		if err := write(name, "a\n"); err != nil {
 			t.Fatal(err)
 		}
-		in := must(File(name))
+		in := must(File(t.Context(), name))
 		must(readAll(in))
 		if err := change(name); err != nil {
 			t.Fatal(err)

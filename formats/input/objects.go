@@ -27,8 +27,8 @@ func (o object) openRandom() (formats.RandomReader, error) {
 }
 
 // objectFile is File for a URL.
-func objectFile(url string) (formats.Input, error) {
-	bucket, key, err := s3.Open(context.Background(), url)
+func objectFile(ctx context.Context, url string) (formats.Input, error) {
+	bucket, key, err := s3.Open(ctx, url)
 	if err != nil {
 		return nil, err
 	}

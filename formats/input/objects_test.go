@@ -19,7 +19,7 @@ const bucketURL = "s3://" + testserver.S3Bucket + "/"
 
 // listObjects gives "folder|path|content" for each item.
 func listObjects(url string) (string, error) {
-	set, err := Expand([]string{url}, nil)
+	set, err := Expand(t.Context(), []string{url}, nil)
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +83,7 @@ func testObjectIsNotDownloaded(t *testing.T, storage *testserver.ObjectStorage) 
 		}
 		next.ServeHTTP(w, r)
 	})
-	in, err := File(bucketURL + "wide")
+	in, err := File(t.Context(), bucketURL+"wide")
 	if err != nil {
 		t.Fatal(err)
 	}

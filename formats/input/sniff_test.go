@@ -64,7 +64,7 @@ func TestSniffSharedFiles(t *testing.T) {
 		"corpus/dumps/*/input.sql*": SQL, "corpus/dumps/*/input/*.sql*": SQL, "real/*/*.sql*": SQL, "real/*/input/*.sql*": SQL,
 		"corpus/csv/*/input*": CSV, "real/*/*.csv*": CSV, "corpus/parquet/*/*.parquet": Parquet,
 	} {
-		for _, item := range must(Expand([]string{filepath.Join(testserver.Shared(t), pattern)}, nil)).Items {
+		for _, item := range must(Expand(t.Context(), []string{filepath.Join(testserver.Shared(t), pattern)}, nil)).Items {
 			head, _ := Head(item.Input, 1<<16) // some are cut off
 			if got, err := Sniff(Bytes("f", head)); got != want {
 				t.Errorf("%s is %q, %v", item.Input.Name(), got, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats/internal/sinktest"
 	"github.com/pbxtload/pbxtload/formats/textout"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -112,7 +113,7 @@ func TestKeysInAnyOrder(t *testing.T) {
 }
 
 func TestALateKeyOnAPipe(t *testing.T) {
-	set, err := input.Expand([]string{"-"}, strings.NewReader(strings.Repeat("{\"a\":1234567890123456}\n", 30_000)+`{"z":1,"y":2}`))
+	set, err := input.Expand(t.Context(), []string{"-"}, strings.NewReader(strings.Repeat("{\"a\":1234567890123456}\n", 30_000)+`{"z":1,"y":2}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +131,7 @@ func TestBadRowsAreSetAside(t *testing.T) {
 		`{"s":"x","other":1}`: "no column", `{"id":1,"ID":2}`: "twice", `{"s":"x","b":"!"}`: "base64", `{"id":1,"b":1234}`: "base64",
 		`[1]`: "not an object", `{"id":1`: "ends inside", `{"id":01}`: "byte 8", `{"id":NaN}`: "expected a value", `{"id":1}{}`: "more follows",
 		`{"s":"\ud800"}`: "surrogate", "{\"s\":\"\t\"}": "control", "{\"s\":\"\xff\"}": "UTF-8",
-		`{"s":` + strings.Repeat("[", 101): "100 deep", "{" + strings.Repeat(`"s":1,`, formats.MaxColumns+1): "16384 keys",
+		`{"s":` + strings.Repeat("[", 101): "100 deep", "{" + strings.Repeat(`"s":1,`, limits.Columns+1): "16384 keys",
 	} {
 		sink, err := load(text("{\"id\":1}\n"+line+"\n{\"id\":3}\n"), settings, 1)
 		if err != nil || len(sink.Rejects) != 1 {
@@ -146,7 +147,7 @@ func TestBadRowsAreSetAside(t *testing.T) {
 
 func TestRefusedInputs(t *testing.T) {
 	var manyKeys strings.Builder
-	for i := range formats.MaxColumns + 1 {
+	for i := range limits.Columns + 1 {
 		fmt.Fprintf(&manyKeys, "{\"%d\":1}\n", i)
 	}
 	var cut bytes.Buffer

@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const noColumn = -1
@@ -47,7 +48,7 @@ func (m *keyMatcher) match(data []byte, fields []field) ([]guess, *formats.Error
 			repeated, m.lastUse[g.column] = m.lastUse[g.column] == m.rows, m.rows
 		}
 		if repeated {
-			return nil, &formats.Error{Value: formats.Excerpt(g.spelling), Reason: "the object has this key twice"}
+			return nil, &formats.Error{Value: display.Excerpt(g.spelling), Reason: "the object has this key twice"}
 		}
 	}
 	return m.guesses[:len(fields)], nil

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 const (
@@ -71,10 +73,10 @@ func split(in formats.Input, size int, take func(*block) error) error {
 func readLines(r io.Reader, data []byte, size int) (_ []byte, end int, err error) {
 	for end == 0 && err == nil {
 		from := len(data)
-		if from > formats.MaxRowBytes {
-			return data, 0, &formats.Error{Reason: fmt.Sprintf("the line is longer than %d MiB", formats.MaxRowBytes>>20)}
+		if from > limits.RowBytes {
+			return data, 0, &formats.Error{Reason: fmt.Sprintf("the line is longer than %d MiB", limits.RowBytes>>20)}
 		}
-		to := min(from+max(size, from/2), formats.MaxRowBytes+1)
+		to := min(from+max(size, from/2), limits.RowBytes+1)
 		// The spare room is for decoded values.
 		data = slices.Grow(data, to-from+size/4)
 		for len(data) < to && err == nil {
@@ -119,7 +121,7 @@ func (b *block) scan(s *scanner, visit func(row, []field, *formats.Error) error)
 		case len(text) == 0:
 			blanks++
 		case !allValid && !utf8.Valid(text):
-			err = visit(r, nil, &formats.Error{Value: formats.Excerpt(text), Reason: "the line is not valid UTF-8"})
+			err = visit(r, nil, &formats.Error{Value: display.Excerpt(text), Reason: "the line is not valid UTF-8"})
 		default:
 			fault := s.scan(data, r.start, r.end)
 			err = visit(r, s.fields, fault)

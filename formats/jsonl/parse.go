@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -131,7 +132,7 @@ func (p *parser) place(fields []field) (fits bool, fault *formats.Error) {
 		f := &fields[i]
 		if matched[i].column == noColumn {
 			return !p.sampled, &formats.Error{
-				Value: formats.Excerpt(matched[i].spelling), Reason: "the table has no column for this key",
+				Value: display.Excerpt(matched[i].spelling), Reason: "the table has no column for this key",
 			}
 		}
 		if f.kind == 0 {
@@ -165,7 +166,7 @@ func (p *parser) decode(f *field, t *schema.Type) (span, *formats.Error) {
 		}
 		var err error
 		if p.data, err = strictBase64.AppendDecode(p.data, encoded); err != nil || f.kind != isString {
-			return span{}, &formats.Error{Value: formats.Excerpt(text), Reason: "a binary column takes a string in base64"}
+			return span{}, &formats.Error{Value: display.Excerpt(text), Reason: "a binary column takes a string in base64"}
 		}
 	case f.kind == isString:
 		p.data = appendUnescaped(p.data, text)
@@ -210,7 +211,7 @@ func (p *parser) appendOrReject(i int, r row) error {
 	}
 	fault := &formats.Error{Column: c.Name, Reason: reason}
 	if c.starts[i] <= c.ends[i] {
-		fault.Value = formats.Excerpt(p.data[c.starts[i]:c.ends[i]])
+		fault.Value = display.Excerpt(p.data[c.starts[i]:c.ends[i]])
 	}
 	return p.reject(r, fault)
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/pbxtload/pbxtload/formats/internal/infer"
+	"github.com/pbxtload/pbxtload/internal/infer"
 	"github.com/pbxtload/pbxtload/schema"
 )
 

@@ -16,6 +16,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -115,7 +116,7 @@ func (s *source) define(p *plan, profiles []*profile, sink formats.Sink) {
 		found := profiles[i]
 		if name != found.key {
 			sink.Warn("renamed column", &formats.Error{
-				Input: p.input, Line: found.line, Column: name, Value: formats.Excerpt([]byte(found.key)),
+				Input: p.input, Line: found.line, Column: name, Value: display.Excerpt(found.key),
 				Reason: "this key cannot name a column as it is",
 			})
 		}

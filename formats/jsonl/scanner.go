@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // kinds is a set of the kinds of JSON value. null is none of them.
@@ -79,7 +81,7 @@ func (s *scanner) scan(chunk []byte, start, end int) *formats.Error {
 		shown = start
 	}
 	return &formats.Error{
-		Value:  formats.Excerpt(chunk[shown:end]),
+		Value:  display.Excerpt(chunk[shown:end]),
 		Reason: fmt.Sprintf("not JSON Lines: %s at byte %d", s.fault, min(s.faultAt, end)-start+1),
 	}
 }
@@ -134,9 +136,9 @@ func (s *scanner) object(at, depth int) int {
 }
 
 var (
-	tooManyKeys = fmt.Sprintf("the object has more than %d keys", formats.MaxColumns)
-	tooLong     = fmt.Sprintf("a value is longer than %d MiB", formats.MaxValueBytes>>20)
-	tooDeep     = fmt.Sprintf("a value is nested more than %d deep", formats.MaxNesting)
+	tooManyKeys = fmt.Sprintf("the object has more than %d keys", limits.Columns)
+	tooLong     = fmt.Sprintf("a value is longer than %d MiB", limits.ValueBytes>>20)
+	tooDeep     = fmt.Sprintf("a value is nested more than %d deep", limits.Nesting)
 )
 
 func (s *scanner) record(key span, start, end int, kind kinds) bool {
@@ -144,9 +146,9 @@ func (s *scanner) record(key span, start, end int, kind kinds) bool {
 		start, end = start+1, end-1
 	}
 	switch {
-	case len(s.fields) == formats.MaxColumns:
+	case len(s.fields) == limits.Columns:
 		s.fail(start, tooManyKeys)
-	case end-start > formats.MaxValueBytes:
+	case end-start > limits.ValueBytes:
 		s.fail(start, tooLong)
 	default:
 		s.fields = append(s.fields, field{key, span{uint32(start), uint32(end), kind == isString && s.escaped}, kind})
@@ -179,7 +181,7 @@ func (s *scanner) value(at, depth int) (int, kinds) {
 	case '"':
 		return s.string(at), isString
 	case '{', '[':
-		if depth == formats.MaxNesting {
+		if depth == limits.Nesting {
 			return s.fail(at, tooDeep), 0
 		}
 		if first == '{' {

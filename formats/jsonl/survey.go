@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -68,7 +69,7 @@ func surveyInput(ctx context.Context, in formats.Input, thorough bool, workers i
 
 func tooManyColumns() error {
 	return &formats.Error{
-		Reason: fmt.Sprintf("the rows have more than %d different keys", formats.MaxColumns),
+		Reason: fmt.Sprintf("the rows have more than %d different keys", limits.Columns),
 		Hint:   "put keys that are data inside a nested object",
 	}
 }
@@ -84,7 +85,7 @@ func (s *survey) merge(other *survey) error {
 			s.byKey[p.key], s.profiles = len(s.profiles), append(s.profiles, p)
 		}
 	}
-	if len(s.profiles) > formats.MaxColumns {
+	if len(s.profiles) > limits.Columns {
 		return tooManyColumns()
 	}
 	return nil
@@ -142,7 +143,7 @@ func (s *surveyor) addRow(r row, fields []field, fault *formats.Error) error {
 			p.unfitForJSON = s.json.Text(&s.scratch, text) != nil
 		}
 	}
-	if len(s.profiles) > formats.MaxColumns {
+	if len(s.profiles) > limits.Columns {
 		return tooManyColumns()
 	}
 	return nil

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 )
 
@@ -72,7 +72,7 @@ func onlyWraps(items, parent *node) bool {
 }
 
 func (s *shape) check(depth int) error {
-	if depth > formats.MaxNesting {
+	if depth > limits.Nesting {
 		return errDeepNesting
 	}
 	if !utf8.Valid(s.key) {
@@ -182,7 +182,7 @@ func (a *assembler) add(s *shape, repetition uint32) (err error) {
 	switch {
 	case first.ended() || first.repetitionLevels[0] != repetition:
 		return errLevels
-	case len(a.json)-a.rowStart > formats.MaxValueBytes:
+	case len(a.json)-a.rowStart > limits.ValueBytes:
 		return columnar.ErrTooLong
 	case first.definitionLevels[0] < s.present:
 		return a.addEmpty("null", s, repetition, s.node.parentDefinition)

@@ -14,7 +14,7 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	"github.com/zeebo/xxh3"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // The kinds of page.
@@ -25,7 +25,7 @@ const (
 	dataPageV2
 )
 
-const maxPageBytes = formats.MaxRowBytes
+const maxPageBytes = limits.RowBytes
 
 var errShortPage = errors.New("a page ends before its values do")
 

@@ -16,6 +16,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
 	"github.com/pbxtload/pbxtload/formats/internal/sinktest"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -72,7 +73,7 @@ func TestFalseFootersAreRefused(t *testing.T) {
 		{"cannot be stored as INT64", func(f *metadata.FileMetaData) { f.FileMetaData.Schema[1].LogicalType.INTEGER.BitWidth = 8 }},
 		{"nested deeper", func(f *metadata.FileMetaData) {
 			elements := f.FileMetaData.Schema
-			f.FileMetaData.Schema = append(slices.Repeat(elements[:1], formats.MaxNesting+2), elements[1])
+			f.FileMetaData.Schema = append(slices.Repeat(elements[:1], limits.Nesting+2), elements[1])
 		}},
 	} {
 		data, footer, err := cutFile(file)

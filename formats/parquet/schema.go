@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 	arrowschema "github.com/apache/arrow/go/v15/parquet/schema"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 var (
@@ -54,11 +54,11 @@ type schemaReader struct {
 	summary []byte
 }
 
-var errDeepNesting = fmt.Errorf("columns are nested deeper than the limit of %d", formats.MaxNesting)
+var errDeepNesting = fmt.Errorf("columns are nested deeper than the limit of %d", limits.Nesting)
 
 // readChildren reads the children of the element that was read last.
 func (r *schemaReader) readChildren(parent *node, depth int) error {
-	if depth > 2*formats.MaxNesting { // a list takes two elements
+	if depth > 2*limits.Nesting { // a list takes two elements
 		return errDeepNesting
 	}
 	for range r.footer.FileMetaData.Schema[r.next-1].GetNumChildren() {
@@ -207,7 +207,7 @@ func (n *node) setType(physical arrowparquet.Type, length int, notes annotation)
 	}
 	n.physical, n.width, n.logical = physical, plain.width, plain.logical
 	if physical == physicals.FixedLenByteArray {
-		if length <= 0 || length > formats.MaxValueBytes {
+		if length <= 0 || length > limits.ValueBytes {
 			return fmt.Errorf("column %q claims values of an impossible %d bytes", n.name, length)
 		}
 		n.width, n.logical.Width = length, length

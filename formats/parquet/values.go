@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/internal/columnar"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -143,7 +143,7 @@ func (p *plainArrays) read(dst *schema.Vector, n int) error {
 			out = appendWide(out, data, length)
 		case length > len(data):
 			return errShortPage
-		case length > formats.MaxValueBytes:
+		case length > limits.ValueBytes:
 			return columnar.ErrTooLong
 		default:
 			out = append(out, data[:length]...)
@@ -261,7 +261,7 @@ func (d *deltaArrays) read(dst *schema.Vector, n int) error {
 		if kept < 0 || kept > min(len(previous), d.longestPrefix) || added < 0 || added > len(d.data) || d.width > 0 && kept+added != d.width {
 			return errDelta
 		}
-		if kept+added > formats.MaxValueBytes {
+		if kept+added > limits.ValueBytes {
 			return columnar.ErrTooLong
 		}
 		start := len(dst.Data)

@@ -11,6 +11,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // command runs what the mysql client would not send to the server.
@@ -93,11 +94,11 @@ func (s *script) source(name string) error {
 		if own, _ := realPath(outer.name); own == real {
 			return refuse(fmt.Sprintf("source %q would read itself without end", name))
 		}
-		if depth++; depth > formats.MaxNesting {
-			return refuse(fmt.Sprintf("source commands are nested deeper than %d", formats.MaxNesting))
+		if depth++; depth > limits.Nesting {
+			return refuse(fmt.Sprintf("source commands are nested deeper than %d", limits.Nesting))
 		}
 	}
-	in, err := input.File(path)
+	in, err := input.File(s.ctx, path)
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // maxVariableBytes bounds the values that are followed. The settings that matter are short.
@@ -80,7 +80,7 @@ func startsStatement(token ddl.Token) bool {
 func (s *script) operand(t *ddl.Tokens, depth int) variable {
 	next := t.Peek()
 	switch {
-	case depth > formats.MaxNesting:
+	case depth > limits.Nesting:
 		return variable{}
 	case isSymbol(next, "@"):
 		return s.valueOf(variableName(t, false))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 

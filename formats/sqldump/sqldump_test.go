@@ -201,7 +201,7 @@ func TestSourceStaysInItsFolders(t *testing.T) {
 		if err := os.WriteFile(main, []byte("CREATE TABLE t (a INT);\nsource "+c.file+" ;"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		in, err := input.File(main)
+		in, err := input.File(t.Context(), main)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -72,7 +72,7 @@ func TestCorpusSurvivesEachFormat(t *testing.T) {
 	must(t, err)
 	for _, path := range paths {
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
-			in, err := input.File(path)
+			in, err := input.File(t.Context(), path)
 			must(t, err)
 			first, err := readDump(in)
 			must(t, err)

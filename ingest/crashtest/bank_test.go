@@ -154,7 +154,7 @@ func (b *banking) verify(fs vfs.FS) error {
 }
 
 func (b *banking) run(fs vfs.FS) error {
-	db, err := engine.OpenDB(storeDir, engine.Options{FS: fs, Workers: 1, Memory: bankMemory})
+	db, err := engine.OpenDB(storeDir, vfs.With(engine.Options{Workers: 1, Memory: bankMemory}, fs))
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-func on(fs vfs.FS) engine.Options { return engine.Options{FS: fs, Workers: 1} }
+func on(fs vfs.FS) engine.Options { return vfs.With(engine.Options{Workers: 1}, fs) }
 
 // change is a job that takes the store from one state to another, all at once.
 type change struct {
@@ -82,7 +82,8 @@ func (c *change) verify(fs vfs.FS) error {
 func loading(o ingest.Options, piped string) func(*change, vfs.FS) (bool, error) {
 	return func(c *change, fs vfs.FS) (bool, error) {
 		o, promised := o, c.committed
-		o.Into, o.FS, o.Stdin = storeDir, fs, strings.NewReader(piped)
+		o = vfs.With(o, fs)
+		o.Into, o.Stdin = storeDir, strings.NewReader(piped)
 		summary, err := ingest.Load(context.Background(), o)
 		if err != nil {
 			return false, err

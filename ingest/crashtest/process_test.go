@@ -64,10 +64,10 @@ func (o order) start(t *testing.T) (*os.Process, *bufio.Scanner) {
 }
 
 func (o order) load(stdin io.Reader, fs vfs.FS) (*ingest.Summary, error) {
-	return ingest.Load(context.Background(), ingest.Options{
-		Inputs: []string{o.Input}, Stdin: stdin, Into: o.Store, FS: fs, BatchRows: 500,
+	return ingest.Load(context.Background(), vfs.With(ingest.Options{
+		Inputs: []string{o.Input}, Stdin: stdin, Into: o.Store, BatchRows: 500,
 		Reading: ingest.Reading{Schema: o.Schema, Table: "t"},
-	})
+	}, fs))
 }
 
 // mortalFS is the real filesystem, but kills the process at a given write, rename or remove.

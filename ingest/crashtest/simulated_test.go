@@ -16,6 +16,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/ingest"
+	"github.com/pbxtload/pbxtload/internal/vfs"
 	"github.com/pbxtload/pbxtload/internal/vfs/crashfs"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -36,7 +37,8 @@ func loadOf(t *testing.T, mode engine.Mode, rows []row) ingest.Options {
 func diskAfter(t *testing.T, loads ...ingest.Options) *crashfs.FS {
 	disk := crashfs.New()
 	for _, o := range loads {
-		o.Into, o.FS = storeDir, disk
+		o = vfs.With(o, disk)
+		o.Into = storeDir
 		must(ingest.Load(t.Context(), o))
 	}
 	return disk.Crash(seeded(0), crashfs.Survival{Names: 1, Data: 1})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -153,7 +154,7 @@ func (a *alterer) load(table *schema.Table) *schema.Table {
 		before, err = p.finish(a.draft), p.err
 	}
 	if err != nil {
-		a.fail("the definition of table %s cannot be changed: %v", excerpt(table.Name.String()), err)
+		a.fail("the definition of table %s cannot be changed: %v", display.Excerpt(table.Name.String()), err)
 		return nil
 	}
 	a.markOld(before)
@@ -272,7 +273,7 @@ func (a *alterer) drop() {
 }
 
 func (a *alterer) missing(what, name string) {
-	a.fail("table %s has no %s %s", excerpt(a.table.Table), what, excerpt(name))
+	a.fail("table %s has no %s %s", display.Excerpt(a.table.Table), what, display.Excerpt(name))
 }
 
 func (a *alterer) dropKey(name string, optional bool) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -90,7 +91,7 @@ func (a *alterer) adjustColumn() {
 	switch {
 	case a.Accept("SET", "DEFAULT"):
 		if c.initial = a.declaredDefault(); c.initial.null && c.notNull {
-			a.fail("column %s is NOT NULL, so its default cannot be NULL", excerpt(c.name))
+			a.fail("column %s is NOT NULL, so its default cannot be NULL", display.Excerpt(c.name))
 		}
 	case a.Accept("DROP", "DEFAULT"):
 		c.initial = nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const binaryCollation = "binary"
@@ -62,7 +63,7 @@ func (p *parser) collationOf(rules textRules, enclosing string, offset int) stri
 	}
 	if rules.charset != "" {
 		if set, err := collation.LookupCharset(charset); err != nil || set.Name() != found.Charset().Name() {
-			p.failAt(offset, "collation %s is not one of character set %s", found.Name(), excerpt(charset))
+			p.failAt(offset, "collation %s is not one of character set %s", found.Name(), display.Excerpt(charset))
 		}
 	}
 	return found.Name()

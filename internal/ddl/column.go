@@ -3,6 +3,8 @@ package ddl
 import (
 	"fmt"
 	"math"
+
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const rowEnd = "ROW END"
@@ -42,7 +44,7 @@ func (p *parser) column(d *draft) *column {
 		c.checks = "CHECK (json_valid(" + QuoteName(c.name) + "))"
 	}
 	if c.notNull && !c.autoIncrement && c.initial != nil && c.initial.null {
-		p.failAt(c.offset, "column %s is NOT NULL, so its default cannot be NULL", excerpt(c.name))
+		p.failAt(c.offset, "column %s is NOT NULL, so its default cannot be NULL", display.Excerpt(c.name))
 	}
 	return c
 }
@@ -160,7 +162,7 @@ func (p *parser) keptAttribute(c *column) {
 	case p.seesEngineOption():
 		sql = p.option().sql
 	default:
-		p.want("an attribute of column " + excerpt(c.name))
+		p.want("an attribute of column " + display.Excerpt(c.name))
 	}
 	c.attributes = words(c.attributes, sql)
 }

@@ -1,6 +1,9 @@
 package ddl
 
-import "github.com/pbxtload/pbxtload/schema"
+import (
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/schema"
+)
 
 // Created is what a CREATE TABLE says.
 type Created struct {
@@ -56,7 +59,7 @@ func (p *parser) existing(name schema.Name, offset int, find func(schema.Name) *
 			return table
 		}
 	}
-	p.failAt(offset, "table %s does not exist", excerpt(name.String()))
+	p.failAt(offset, "table %s does not exist", display.Excerpt(name.String()))
 	return nil
 }
 

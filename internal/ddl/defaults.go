@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -132,7 +133,7 @@ func (p *parser) resolveDefault(c *column, t *schema.Type) *schema.Default {
 		return &schema.Default{Expression: d.expression}
 	}
 	if err != nil {
-		p.failAt(c.offset, "the default %s of column %s is invalid: %v", excerpt(d.constant.Text), excerpt(c.name), err)
+		p.failAt(c.offset, "the default %s of column %s is invalid: %v", display.Excerpt(d.constant.Text), display.Excerpt(c.name), err)
 	}
 	return &schema.Default{Text: text}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -72,7 +73,7 @@ func (p *parser) bind(d *draft) {
 	for _, c := range d.columns {
 		folded := strings.ToLower(c.name)
 		if byName[folded] != nil {
-			p.failAt(c.offset, "there are two columns named %s", excerpt(c.name))
+			p.failAt(c.offset, "there are two columns named %s", display.Excerpt(c.name))
 		}
 		byName[folded] = c
 	}
@@ -80,7 +81,7 @@ func (p *parser) bind(d *draft) {
 		for i := range parts {
 			if part := &parts[i]; part.column == nil && part.sql == "" {
 				if part.column = byName[strings.ToLower(part.name)]; part.column == nil {
-					p.failAt(offset, "a key names the column %s, which the table does not have", excerpt(part.name))
+					p.failAt(offset, "a key names the column %s, which the table does not have", display.Excerpt(part.name))
 				}
 			}
 		}
@@ -110,7 +111,7 @@ func (p *parser) finishColumns(d *draft, t *schema.Table) map[*column]int {
 		}
 		if c.autoIncrement {
 			if counted || !result.Type.IsNumber() || result.Type.Kind == schema.Decimal {
-				p.failAt(c.offset, "column %s cannot be AUTO_INCREMENT: only one integer column can", excerpt(c.name))
+				p.failAt(c.offset, "column %s cannot be AUTO_INCREMENT: only one integer column can", display.Excerpt(c.name))
 			}
 			result.AutoIncrement, result.NotNull, counted = true, true, true
 		} else {
@@ -149,12 +150,12 @@ func (p *parser) finishPrimaryKey(k *key, t *schema.Table, stored map[*column]in
 	for _, part := range k.parts {
 		switch {
 		case part.column == nil:
-			p.failAt(k.offset, "a primary key on %s is not supported", excerpt(part.sql))
+			p.failAt(k.offset, "a primary key on %s is not supported", display.Excerpt(part.sql))
 		case part.column.generation == rowEnd && len(k.parts) > 1:
 			// A server adds it again, and it is the same in all current rows.
 		case part.column.generation != "":
 			p.failAt(k.offset, "a primary key on the generated column %s is not supported: its values are not computed",
-				excerpt(part.column.name))
+				display.Excerpt(part.column.name))
 		default:
 			parts = append(parts, schema.KeyPart{Column: stored[part.column], Prefix: part.prefix, Descending: part.descending})
 			c := &t.Columns[stored[part.column]]

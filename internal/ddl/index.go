@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -62,7 +63,7 @@ func findPart(t *schema.Table, item string) (schema.KeyPart, error) {
 			return schema.KeyPart{Column: position, Prefix: found.prefix, Descending: found.descending}, nil
 		}
 	}
-	return schema.KeyPart{}, &Error{Reason: fmt.Sprintf("table %s has no column %s", excerpt(t.Name.Table), excerpt(item))}
+	return schema.KeyPart{}, &Error{Reason: fmt.Sprintf("table %s has no column %s", display.Excerpt(t.Name.Table), display.Excerpt(item))}
 }
 
 // AddIndex checks an index and adds it to t, which must not be shared yet. An index
@@ -104,15 +105,15 @@ func (p *parser) checkParts(t *schema.Table, parts []schema.KeyPart, offset int)
 		c := &t.Columns[part.Column]
 		switch prefix := int64(part.Prefix); {
 		case slices.ContainsFunc(parts[:i], func(other schema.KeyPart) bool { return other.Column == part.Column }):
-			p.failAt(offset, "a key names column %s twice", excerpt(c.Name))
+			p.failAt(offset, "a key names column %s twice", display.Excerpt(c.Name))
 		case !isOrdered(&c.Type):
-			p.failAt(offset, "column %s is of type %s, which cannot be in a key", excerpt(c.Name), c.Type.Kind)
+			p.failAt(offset, "column %s is of type %s, which cannot be in a key", display.Excerpt(c.Name), c.Type.Kind)
 		case prefix == 0:
 		case prefix < 0 || !isString(&c.Type):
-			p.failAt(offset, "column %s is of type %s, so a key cannot take a prefix of it", excerpt(c.Name), c.Type.Kind)
+			p.failAt(offset, "column %s is of type %s, so a key cannot take a prefix of it", display.Excerpt(c.Name), c.Type.Kind)
 		case c.Type.Kind == schema.Text || c.Type.Kind == schema.Blob:
 		case prefix > c.Type.Length:
-			p.failAt(offset, "a key's prefix of %d is longer than column %s", prefix, excerpt(c.Name))
+			p.failAt(offset, "a key's prefix of %d is longer than column %s", prefix, display.Excerpt(c.Name))
 		case prefix == c.Type.Length:
 			parts[i].Prefix = 0
 		}
@@ -146,6 +147,6 @@ func (p *parser) checkKeyName(name string, taken keyNames, offset int) {
 		p.failAt(offset, "only the primary key can be named PRIMARY")
 	}
 	if taken.has(name) {
-		p.failAt(offset, "there is already an index named %s", excerpt(name))
+		p.failAt(offset, "there is already an index named %s", display.Excerpt(name))
 	}
 }

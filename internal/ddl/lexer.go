@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 // maxTokens bounds the memory of one statement, far above the widest table.
@@ -154,7 +156,7 @@ func (l *lexer) quotedDigits(rest string) error {
 	digits, _, closed := strings.Cut(rest[2:], "'")
 	kind, text, ok := decodeDigits(rest[0]|0x20, digits)
 	if !ok || !closed || kind == Hex && len(digits)%2 != 0 {
-		return &Error{l.at, "malformed literal " + excerpt(rest[:2+len(digits)])}
+		return &Error{l.at, "malformed literal " + display.Excerpt(rest[:2+len(digits)])}
 	}
 	l.emit(kind, text, len(digits)+len("X''"))
 	return nil

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 const systemVersioning = "WITH SYSTEM VERSIONING"
@@ -130,7 +132,7 @@ func (p *parser) engine(d *draft) {
 		p.failAt(offset, "ENGINE=%s is not supported: such a table %s (--skip leaves a table out)", name, why)
 	}
 	if name == "" || isDigit(name[0]) || countWhile(name, isWordByte) < len(name) || strings.ToValidUTF8(name, "") != name {
-		p.failAt(offset, "%s is not the name of an engine", excerpt(name))
+		p.failAt(offset, "%s is not the name of an engine", display.Excerpt(name))
 	}
 	p.setOption(d, option{"ENGINE", "ENGINE=" + name})
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pbxtload/pbxtload/internal/display"
 )
 
 // QuoteName returns a name in backquotes.
@@ -40,7 +42,7 @@ func (p *parser) sqlFrom(start int) string {
 		// In an export, a client would take these as the end of the statement or a command.
 		stray := token.Kind == Symbol && (token.is(";") || token.is(`\`) || token.Text < " ")
 		if stray || token.isName() && !utf8.ValidString(token.Text) {
-			p.failAt(token.Start, "unexpected %s", excerpt(token.Text))
+			p.failAt(token.Start, "unexpected %s", display.Excerpt(token.Text))
 		}
 	}
 	return p.sqlOf(taken)

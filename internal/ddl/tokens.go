@@ -7,11 +7,11 @@ package ddl
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -157,7 +157,7 @@ func (t *Tokens) Expect(words ...string) error {
 func (t *Tokens) unexpected(wanted string) *Error {
 	token, found := t.Peek(), "the end of the statement"
 	if token.Kind != End {
-		found = excerpt(t.source[token.Start:token.End])
+		found = display.Excerpt(t.source[token.Start:token.End])
 	}
 	return &Error{token.Start, fmt.Sprintf("expected %s but found %s", wanted, found)}
 }
@@ -169,7 +169,7 @@ func (t *Tokens) Name() (string, error) {
 		return "", t.unexpected("a name")
 	}
 	if token.Text == "" || !utf8.ValidString(token.Text) || strings.Contains(token.Text, "\x00") {
-		return "", &Error{token.Start, excerpt(token.Text) + " is not a valid name"}
+		return "", &Error{token.Start, display.Excerpt(token.Text) + " is not a valid name"}
 	}
 	// A copy, since names outlive the statement.
 	return strings.Clone(t.Next().Text), nil
@@ -205,13 +205,4 @@ func (t *Tokens) Text() string {
 		}
 	}
 	return string(append(text, t.source[from:end]...))
-}
-
-// excerpt quotes the start of a user's text for a message.
-func excerpt(text string) string {
-	const most = 64
-	if len(text) > most {
-		return strconv.Quote(text[:most]) + "..."
-	}
-	return strconv.Quote(text)
 }

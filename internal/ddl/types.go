@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -163,7 +164,7 @@ func (p *parser) typeName() declaredType {
 		}
 	}
 	if p.Peek().Kind == Word {
-		p.fail("the column type %s is not supported", excerpt(p.Peek().Text))
+		p.fail("the column type %s is not supported", display.Excerpt(p.Peek().Text))
 	}
 	p.want("a column type")
 	return declaredType{}
@@ -233,7 +234,7 @@ func (p *parser) labels(limit int) (labels []string) {
 		case token.Kind != String && token.Kind != Hex && token.Kind != Bits:
 			p.want("a string")
 		case !utf8.ValidString(token.Text):
-			p.fail("the label %s is not valid UTF-8", excerpt(token.Text))
+			p.fail("the label %s is not valid UTF-8", display.Excerpt(token.Text))
 		case len(labels) == limit:
 			p.want(fmt.Sprintf("at most %d labels", limit))
 		}

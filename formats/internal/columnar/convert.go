@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -41,7 +41,7 @@ type conversion struct {
 
 func (c *conversion) misfit(raw *schema.Vector, i int) error {
 	text := c.from.appendText(nil, raw, i)
-	return &valueError{index: i, value: formats.Excerpt(text), reason: "it does not fit the type " + c.to.String()}
+	return &valueError{index: i, value: display.Excerpt(text), reason: "it does not fit the type " + c.to.String()}
 }
 
 func newConverter(from Type, to *schema.Type) (*Converter, error) {
@@ -296,7 +296,7 @@ func (c *conversion) throughText(parser *value.Parser) appender {
 			}
 		}
 		if n, problem := parser.Fields(dst, texts.Data, texts.Offsets[:texts.Len()], texts.Offsets[1:]); problem != nil {
-			return &valueError{index: n, value: formats.Excerpt(texts.Bytes(n)), reason: problem.Reason}
+			return &valueError{index: n, value: display.Excerpt(texts.Bytes(n)), reason: problem.Reason}
 		}
 		return nil
 	}

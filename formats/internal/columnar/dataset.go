@@ -11,6 +11,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -94,8 +95,8 @@ func (d *dataset) columnFor(p *part, name string) (int, error) {
 	if !utf8.ValidString(name) {
 		return 0, p.locate(errors.New("the name is not UTF-8"), 0, name)
 	}
-	if len(d.columns) == formats.MaxColumns {
-		return 0, p.locate(fmt.Errorf("there are more than %d columns", formats.MaxColumns), 0, "")
+	if len(d.columns) == limits.Columns {
+		return 0, p.locate(fmt.Errorf("there are more than %d columns", limits.Columns), 0, "")
 	}
 	inKey := slices.ContainsFunc(d.settings.KeyColumns, func(key string) bool { return strings.EqualFold(key, name) })
 	d.byName[strings.ToLower(name)] = len(d.columns)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -34,7 +34,7 @@ func parseDefinition(text string) (*schema.Table, error) {
 	}
 	for _, fragment := range sqlFragments(table) {
 		if !staysInItsPlace(fragment) {
-			return nil, errors.New("the SQL " + formats.Excerpt([]byte(fragment)) + " is not part of one statement")
+			return nil, errors.New("the SQL " + display.Excerpt(fragment) + " is not part of one statement")
 		}
 	}
 	return table, checkKeys(table)

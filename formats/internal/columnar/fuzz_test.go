@@ -71,5 +71,5 @@ func FuzzArrow(f *testing.F) {
 	table, rows := everyKind(f, 1, 9, true)
 	f.Add(written(f, "t.arrow", table, rows, 1))
 	f.Add(withoutDefinition(written(f, "t.arrows", table, rows, 1)))
-	f.Fuzz(func(t *testing.T, file []byte) { _ = checkDamaged(t, file, arrowipc.NewParts) })
+	f.Fuzz(func(t *testing.T, file []byte) { _ = checkDamaged(t, file, arrowipc.New) })
 }

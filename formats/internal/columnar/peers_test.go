@@ -44,7 +44,7 @@ func run(t *testing.T, stdin []byte, program string, args ...string) {
 // loadPath loads a file, and checks that smaller chunks give the same rows.
 func loadPath(t *testing.T, path string) *sinktest.Table {
 	t.Helper()
-	in, err := input.File(path)
+	in, err := input.File(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -43,7 +43,7 @@ func load(items []input.Item, s formats.Settings) (*sinktest.Sink, error) {
 	return sinktest.Load(0, func(thorough bool) formats.Source {
 		s.Thorough = s.Thorough || thorough
 		if strings.Contains(items[0].Input.Name(), ".arrow") {
-			return arrowipc.NewParts(items, s)
+			return arrowipc.New(items, s)
 		}
 		return parquet.New(items, s)
 	})

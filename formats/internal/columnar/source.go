@@ -10,6 +10,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/input"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -110,8 +111,8 @@ func (d *dataset) parse(p *part, stretch *Stretch, first int64, out formats.Outp
 			}
 			return err
 		}
-		if int64(rows.Size()-size) > (dec.row-line)*formats.MaxRowBytes {
-			return p.locate(fmt.Errorf("a row is longer than the limit of %d MiB", formats.MaxRowBytes>>20), line, "")
+		if int64(rows.Size()-size) > (dec.row-line)*limits.RowBytes {
+			return p.locate(fmt.Errorf("a row is longer than the limit of %d MiB", limits.RowBytes>>20), line, "")
 		}
 		for ; line < dec.row; line++ {
 			rows.Lines = append(rows.Lines, line)

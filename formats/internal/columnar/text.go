@@ -12,7 +12,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -146,8 +147,8 @@ func AppendInterval(dst []byte, months, days, nanos int64) []byte {
 	return fmt.Appendf(dst, `{"months":%d,"days":%d,"nanoseconds":%d}`, months, days, nanos)
 }
 
-// ErrTooLong is the error for a value beyond formats.MaxValueBytes.
-var ErrTooLong = fmt.Errorf("a value is longer than the limit of %d MiB", formats.MaxValueBytes>>20)
+// ErrTooLong is the error for a value beyond limits.ValueBytes.
+var ErrTooLong = fmt.Errorf("a value is longer than the limit of %d MiB", limits.ValueBytes>>20)
 
 // AppendJSON appends raw value i as it stands inside a nested column. Numbers keep their
 // digits; binary values are base64; NaN, infinities and all else are strings.
@@ -159,7 +160,7 @@ func (t *Type) AppendJSON(dst []byte, raw *schema.Vector, i int) ([]byte, error)
 		return strconv.AppendBool(dst, raw.Ints[i] != 0), nil
 	case t.isText():
 		if !utf8.Valid(raw.Bytes(i)) {
-			return nil, errors.New("the nested string " + formats.Excerpt(raw.Bytes(i)) + " is not UTF-8, so JSON cannot hold it")
+			return nil, errors.New("the nested string " + display.Excerpt(raw.Bytes(i)) + " is not UTF-8, so JSON cannot hold it")
 		}
 		return value.AppendJSONString(dst, raw.Bytes(i)), nil
 	case t.Kind == Binary:

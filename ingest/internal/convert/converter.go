@@ -3,7 +3,7 @@ package convert
 import (
 	"fmt"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -104,7 +104,7 @@ func (c *Converter) parse(texts *schema.Vector, to *schema.Column, state *column
 			break
 		}
 		row += parsed
-		faults = append(faults, Fault{Row: row, Column: to.Name, Value: formats.Excerpt(texts.Bytes(row)), Reason: problem.Reason})
+		faults = append(faults, Fault{Row: row, Column: to.Name, Value: display.Excerpt(texts.Bytes(row)), Reason: problem.Reason})
 		state.values.Truncate(row)
 		state.values.AppendNull()
 	}
@@ -124,7 +124,7 @@ func narrow(from *schema.Type, to *schema.Column, src, dst *schema.Vector, fault
 		if least, _ := IntegerRange(from); least == 0 {
 			text = fmt.Append(nil, uint64(src.Ints[row]))
 		}
-		faults = append(faults, Fault{Row: row, Column: to.Name, Value: formats.Excerpt(text), Reason: "out of range for " + to.Type.String()})
+		faults = append(faults, Fault{Row: row, Column: to.Name, Value: display.Excerpt(text), Reason: "out of range for " + to.Type.String()})
 		dst.Ints[row] = 0
 		dst.MarkNull(row)
 	}

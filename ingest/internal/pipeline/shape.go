@@ -7,6 +7,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
+	"github.com/pbxtload/pbxtload/internal/rowtext"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -84,9 +85,9 @@ func (w *worker) setAside(rows formats.Parsed) (formats.Parsed, error) {
 		faults = faults[:limit+1]
 	}
 	for _, fault := range faults {
-		text, replay := formats.RowText(w.job.Table, &w.parsed.Batch, fault.Row)
+		text := rowtext.JSON(w.job.Table, &w.parsed.Batch, fault.Row)
 		reason := formats.Error{Line: rows.Lines[fault.Row], Column: fault.Column, Value: fault.Value, Reason: fault.Reason}
-		w.addReject(reason, fault.Row, text, replay)
+		w.addReject(reason, fault.Row, text, &formats.Replay{Format: "jsonl"})
 	}
 	if err := w.checkRejects(); err != nil {
 		return rows, err

@@ -14,6 +14,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats/input"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
 	"github.com/pbxtload/pbxtload/ingest/internal/survey"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -58,7 +59,7 @@ func (s *Source) Read(ctx context.Context, sink formats.Sink) error {
 	}
 	defer content.Close()
 	lines := bufio.NewScanner(content)
-	lines.Buffer(nil, formats.MaxRowBytes)
+	lines.Buffer(nil, limits.RowBytes)
 	pending := &run{}
 	for line := int64(1); lines.Scan(); line++ {
 		text := trimStart(lines.Bytes())

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pbxtload/pbxtload/formats/dateformat"
 	"github.com/pbxtload/pbxtload/ingest/internal/formula"
 	"github.com/pbxtload/pbxtload/ingest/transform"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/infer"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -81,7 +81,7 @@ func checkArgument(step *transform.Step) error {
 	case transform.Rename:
 		return checkName(step.To)
 	case transform.ParseDate:
-		if _, err := dateformat.Compile(step.Format); err != nil {
+		if _, err := infer.NewLayout(step.Format); err != nil {
 			return fmt.Errorf("format %q: %w", step.Format, err)
 		}
 	case transform.Filter, transform.Derive:

@@ -10,11 +10,11 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pbxtload/pbxtload/formats"
-	"github.com/pbxtload/pbxtload/formats/dateformat"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
 	"github.com/pbxtload/pbxtload/ingest/transform"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/infer"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -88,7 +88,7 @@ func masking(source int, t schema.Type, key transform.Key) stage {
 }
 
 func (c *compiler) parseDate(f *field, step *transform.Step) error {
-	respell, err := dateformat.Compile(step.Format)
+	layout, err := infer.NewLayout(step.Format)
 	if err != nil {
 		return err
 	}
@@ -100,21 +100,21 @@ func (c *compiler) parseDate(f *field, step *transform.Step) error {
 	}
 	// A column that its format holds as a date has no spelling to parse.
 	if f.Type.Kind < schema.Date || f.Type.Kind > schema.Timestamp {
-		c.replace(f, respelling(*f, respell, "not a date in the format "+step.Format))
+		c.replace(f, respelling(*f, layout, "not a date in the format "+step.Format))
 		f.retype(spelling)
 	}
 	return c.cast(f, cmp.Or(step.Type, usualType))
 }
 
-func respelling(f field, respell dateformat.Respell, reason string) stage {
+func respelling(f field, layout *infer.Layout, reason string) stage {
 	return func() (operation, error) {
 		scratch := &schema.Vector{}
 		return func(r *Runner, out *schema.Vector) {
 			texts := f.Type.Texts(&r.row.Columns[f.register], scratch, true)
 			r.eachText(texts, out, func(dst []byte, row int) []byte {
-				dst, ok := respell(dst, texts.Bytes(row))
+				dst, ok := layout.AppendDate(dst, texts.Bytes(row))
 				if !ok {
-					r.fail(convert.Fault{Row: row, Column: f.Name, Value: formats.Excerpt(texts.Bytes(row)), Reason: reason})
+					r.fail(convert.Fault{Row: row, Column: f.Name, Value: display.Excerpt(texts.Bytes(row)), Reason: reason})
 				}
 				return dst
 			})

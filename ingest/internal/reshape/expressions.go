@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/ingest/internal/convert"
 	"github.com/pbxtload/pbxtload/ingest/internal/formula"
 	"github.com/pbxtload/pbxtload/ingest/transform"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -40,7 +41,7 @@ func (e *expression) fail(r *Runner, row int, column, failure string) {
 	for _, register := range e.Columns {
 		operand, vector, text := e.operands[register], &r.row.Columns[register], "NULL"
 		if !vector.IsNull(row) {
-			text = formats.Excerpt(operand.Type.AppendExact(nil, vector, row))
+			text = display.Excerpt(operand.Type.AppendExact(nil, vector, row))
 		}
 		if values = append(values, operand.Name+"="+text); column == "" {
 			column = operand.Name
@@ -102,7 +103,7 @@ func (e *expression) fill(r *Runner, out *schema.Vector, column string) {
 			continue
 		}
 		text, null, failure := e.Text(&r.row, row)
-		if failure == "" && len(out.Data)+len(text) > formats.MaxRowBytes {
+		if failure == "" && len(out.Data)+len(text) > limits.RowBytes {
 			failure = "the results of one batch are larger than 1 GiB"
 		}
 		if failure != "" {

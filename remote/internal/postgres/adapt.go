@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pbxtload/pbxtload/checksum"
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -156,7 +156,7 @@ func (f *fittedRows) allow(found *fault, batch *schema.Batch, column, row int) e
 // place names a value, and its row by the key or else by the first column.
 func (f *fittedRows) place(batch *schema.Batch, column, row int) string {
 	text := func(p schema.KeyPart) string {
-		return formats.Excerpt(f.table.Columns[p.Column].Type.AppendExact(nil, &batch.Columns[p.Column], row))
+		return display.Excerpt(f.table.Columns[p.Column].Type.AppendExact(nil, &batch.Columns[p.Column], row))
 	}
 	which := "key (" + list(each(f.table.PrimaryKey, text)) + ")"
 	if len(f.table.PrimaryKey) == 0 {

@@ -55,16 +55,11 @@ func (s *Session) checkRenaming(renaming engine.Renaming) error {
 	} else if s.findTable(renaming.To) != nil || s.checkFree(renaming.To) != nil {
 		return sql.ErrTableAlreadyExists.New(renaming.To.Table)
 	}
-	tx, err := s.state.Tx()
-	if err != nil {
-		return err
+	triggered, err := s.state.HasTriggers(renaming.From)
+	if triggered {
+		return fmt.Errorf("table %s cannot be renamed: its triggers would keep the old name", renaming.From)
 	}
-	for _, object := range tx.Objects() {
-		if err := renaming.Check(&object); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 // apply makes a change as one commit. It rewrites the rows unless just one index comes or goes.

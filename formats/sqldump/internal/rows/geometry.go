@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 var (
@@ -71,7 +71,7 @@ type shapeWriter struct {
 func (w *shapeWriter) named(depth int) bool {
 	name := strings.Replace(strings.ToUpper(w.name()), "GEOMCOLL", "GEOMETRYCOLL", 1)
 	shape := slices.Index(shapeNames, name)
-	return shape > 0 && depth < formats.MaxNesting && w.shape(shape, depth)
+	return shape > 0 && depth < limits.Nesting && w.shape(shape, depth)
 }
 
 func (w *shapeWriter) shape(shape, depth int) bool {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 )
 
@@ -16,7 +16,7 @@ var (
 	errExpression = errors.New("only literal values are supported, not expressions")
 	errUnclosed   = errors.New("the string is not closed")
 	errDigits     = errors.New("the literal has a wrong digit, or lacks one")
-	errNested     = fmt.Errorf("brackets are nested deeper than %d", formats.MaxNesting)
+	errNested     = fmt.Errorf("brackets are nested deeper than %d", limits.Nesting)
 )
 
 type literalKind uint8
@@ -41,7 +41,7 @@ type literal struct {
 // literal consumes a value and the spaces after it.
 func (p *parser) literal(depth int) (l literal, err error) {
 	switch c := p.peek(); {
-	case depth > formats.MaxNesting:
+	case depth > limits.Nesting:
 		err = errNested
 	case p.Syntax.IsStringQuote(c):
 		l, err = p.strings()

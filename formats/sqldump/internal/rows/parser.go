@@ -10,6 +10,7 @@ import (
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/display"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -265,7 +266,7 @@ func (p *parser) fail(c *column, text []byte, reason string) *formats.Error {
 		problem.Column = c.name
 	}
 	if text != nil {
-		problem.Value = formats.Excerpt(text)
+		problem.Value = display.Excerpt(text)
 	}
 	return problem
 }

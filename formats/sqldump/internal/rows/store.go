@@ -6,6 +6,8 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/limits"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -15,8 +17,8 @@ func (p *parser) store(c *column, l *literal) *formats.Error {
 	switch {
 	case c.definition == nil:
 		return p.dropGenerated(c, l)
-	case len(l.text) > formats.MaxValueBytes:
-		return p.fail(c, l.text, fmt.Sprintf("the value is longer than the limit of %d MiB", formats.MaxValueBytes>>20))
+	case len(l.text) > limits.ValueBytes:
+		return p.fail(c, l.text, fmt.Sprintf("the value is longer than the limit of %d MiB", limits.ValueBytes>>20))
 	}
 	switch l.kind {
 	case nullLiteral:
@@ -72,7 +74,7 @@ func (p *parser) judge(c *column, text []byte, problem *value.Problem) *formats.
 		return nil
 	}
 	bad := p.fail(c, nil, problem.Reason)
-	bad.Value = formats.Excerpt(text)
+	bad.Value = display.Excerpt(text)
 	if !problem.Adjusted && p.Rules.NoZeroDate && bytes.HasPrefix(text, []byte("0000-00-00")) {
 		bad.Hint = "put SET sql_mode = ''; at the top of the dump, or use --dialect mariadb if it is MariaDB's"
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pbxtload/pbxtload/formats"
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 const (
@@ -135,7 +136,7 @@ func New(in io.Reader, pieceBytes int) *Scanner {
 	s.readSize = min(max(s.pieceBytes/8, minReadBytes), maxReadBytes)
 	s.store = newStore(s.pieceBytes + 3*s.readSize)
 	s.SetDelimiter(";")
-	s.bound(0, formats.MaxStatementBytes, "statement")
+	s.bound(0, limits.StatementBytes, "statement")
 	return s
 }
 
@@ -230,7 +231,7 @@ func (s *Scanner) openSpan() (full int) {
 		s.from, s.fromLine = s.pos, s.Line()
 	}
 	full = s.from + s.pieceBytes
-	s.bound(full, formats.MaxRowBytes, "row")
+	s.bound(full, limits.RowBytes, "row")
 	return full
 }
 

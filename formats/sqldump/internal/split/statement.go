@@ -3,7 +3,7 @@ package split
 import (
 	"bytes"
 
-	"github.com/pbxtload/pbxtload/formats"
+	"github.com/pbxtload/pbxtload/internal/limits"
 )
 
 // Kind says what comes next in a script, and so which method reads it.
@@ -52,7 +52,7 @@ func (s *Scanner) Next() Kind {
 			return Full
 		}
 		s.compact()
-		s.bound(s.pos, formats.MaxStatementBytes, "statement")
+		s.bound(s.pos, limits.StatementBytes, "statement")
 		switch {
 		case !s.has(s.pos):
 			return End

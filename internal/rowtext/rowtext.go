@@ -1,4 +1,5 @@
-package formats
+// Package rowtext gives rejected rows a text, where their format has none.
+package rowtext
 
 import (
 	"encoding/base64"
@@ -7,8 +8,8 @@ import (
 	"github.com/pbxtload/pbxtload/schema"
 )
 
-// RowText writes a parsed row as a JSON object, for rows that have no text of their own.
-func RowText(table *schema.Table, rows *schema.Batch, row int) ([]byte, *Replay) {
+// JSON writes a row as an object of JSON Lines.
+func JSON(table *schema.Table, rows *schema.Batch, row int) []byte {
 	text := []byte{'{'}
 	for i := range table.Columns {
 		if i > 0 {
@@ -17,7 +18,7 @@ func RowText(table *schema.Table, rows *schema.Batch, row int) ([]byte, *Replay)
 		text = append(appendString(text, table.Columns[i].Name), ':')
 		text = appendValue(text, &table.Columns[i].Type, &rows.Columns[i], row)
 	}
-	return append(text, '}'), &Replay{Format: "jsonl"}
+	return append(text, '}')
 }
 
 func appendValue(dst []byte, t *schema.Type, values *schema.Vector, row int) []byte {
