@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,11 +44,24 @@ func TestCorpus(t *testing.T) {
 				}
 			}
 			wantNothingHidden(t, s)
+			if got := chainsByScript(t, s); got != string(want) {
+				t.Errorf("by the script of checksum --sql the server has\n%swant\n%s", got, want)
+			}
 			if got := chainsOf(mustLoad(t, ingest.Options{Inputs: []string{s.URL("")}, Into: t.TempDir()})); got != string(want) {
 				t.Errorf("a store that is loaded from the server has\n%swant\n%s", got, want)
 			}
 		})
 	}
+}
+
+func chainsByScript(t *testing.T, s *testserver.Server) string {
+	t.Helper()
+	var script strings.Builder
+	place := openPlace(t, s.URL(""))
+	if err := errors.Join(place.WriteScript(&script, ingest.Recipes{}), place.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(s.Run(t, script.String()), `\\`, `\`)
 }
 
 // The dumps with the most kinds of value also go through INSERTs.

@@ -1,15 +1,12 @@
 package remote_test
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,7 +17,8 @@ import (
 	"github.com/pbxtload/pbxtload/internal/testserver"
 )
 
-const manyRows = 40000
+// manyRows are enough for a load to use several connections.
+const manyRows = 20000
 
 // numbers returns a dump of the numbers from count down to 1.
 func numbers(key string, count int) string {
@@ -42,7 +40,7 @@ func wantNumbers(t *testing.T, s *testserver.Server, count int) {
 func wantResumed(t *testing.T, s *testserver.Server, o ingest.Options) {
 	t.Helper()
 	wantRows(t, s, "SHOW TABLES FROM main LIKE 'numbers'", "")
-	o.Progress, o.BatchRows, o.Server.Connections = nil, 0, 3
+	o.Progress, o.BatchRows, o.Server.Connections, o.Server.Retry = nil, 0, 3, 0
 	summary := mustLoad(t, o)
 	if summary.RowsResumed == 0 || summary.RowsResumed >= manyRows {
 		t.Errorf("%d rows were resumed", summary.RowsResumed)
@@ -63,52 +61,49 @@ func midway(o *ingest.Options, act func()) {
 	}
 }
 
+// stopMidway interrupts a load when some of its batches are committed.
+func stopMidway(t *testing.T, o ingest.Options) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	midway(&o, cancel)
+	if _, err := ingest.Load(ctx, o); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the load was not interrupted: %v", err)
+	}
+}
+
 func TestKilledLoader(t *testing.T) {
-	for name, key := range map[string]string{"keyed": "PRIMARY KEY", "keyless": ""} {
-		t.Run(name, func(t *testing.T) {
-			s := emptied(t, pool.MariaDB(t))
-			o := ingest.Options{Inputs: []string{file(t, "numbers.sql", numbers(key, manyRows))}, Into: s.URL("main")}
+	onBoth(t, func(t *testing.T, s *testserver.Server) {
+		for _, key := range []string{"PRIMARY KEY", ""} {
+			o := ingest.Options{Inputs: []string{file(t, "numbers.sql", numbers(key, manyRows))}, Into: emptied(t, s).URL("main")}
 			o.Server.WorkDir = t.TempDir()
-			job, _ := json.Marshal([]string{o.Inputs[0], o.Into, o.Server.WorkDir})
-			loader := exec.Command(os.Args[0])
-			loader.Env, loader.Stderr = append(os.Environ(), loaderVariable+"="+string(job)), os.Stderr
-			batches, _ := loader.StdoutPipe()
-			if err := loader.Start(); err != nil {
-				t.Fatal(err)
-			}
-			_, err := bufio.NewReader(batches).ReadString('\n')
-			if err := errors.Join(err, loader.Process.Kill()); err != nil || loader.Wait() == nil {
-				t.Fatalf("the loader was not killed midway: %v", err)
-			}
+			killMidway(t, o)
 			wantResumed(t, s, o)
 			if left, _ := os.ReadDir(o.Server.WorkDir); len(left) > 0 {
 				t.Errorf("%v is left in the work folder", left)
 			}
-		})
-	}
+		}
+	})
 }
 
 func TestKilledServer(t *testing.T) {
-	s := testserver.FullMariaDB(t, "--innodb-flush-log-at-trx-commit=2")
-	o := into(t, s, numbers("PRIMARY KEY", manyRows))
-	o.Server.Retry = -1
-	midway(&o, s.Stop)
-	mustFail(t, o, nil, "")
-	if err := s.Restart(); err != nil {
-		t.Fatal(err)
-	}
-	wantResumed(t, s, o)
+	onBoth(t, func(t *testing.T, s *testserver.Server) {
+		o := into(t, s, numbers("PRIMARY KEY", manyRows))
+		o.Server.Retry = -1
+		midway(&o, s.Stop)
+		mustFail(t, o, nil, "")
+		if err := s.Restart(); err != nil {
+			t.Fatal(err)
+		}
+		wantResumed(t, s, o)
+	})
 }
 
 // Without transactions, rows can be there whose receipt is not.
 func TestStrayRowsStartTheTableAfresh(t *testing.T) {
 	s := emptied(t, pool.MariaDB(t))
 	o := into(t, s, strings.Replace(numbers("", 5000), ");", ") ENGINE=MyISAM;", 1))
-	ctx, cancel := context.WithCancel(t.Context())
-	midway(&o, cancel)
-	if _, err := ingest.Load(ctx, o); !errors.Is(err, context.Canceled) {
-		t.Fatal(err)
-	}
+	stopMidway(t, o)
 	s.Run(t, "INSERT INTO "+stagedTable(t, s)+" VALUES (1, 'word 1')")
 	if resumed := mustLoad(t, o).RowsResumed; resumed != 0 {
 		t.Errorf("%d rows were resumed", resumed)
@@ -134,6 +129,7 @@ func TestChangedValueIsNotPublished(t *testing.T) {
 func TestSecondLoaderIsKeptOut(t *testing.T) {
 	s := emptied(t, pool.MariaDB(t))
 	first, second := into(t, s, numbers("", 3000)), into(t, s, people)
+	second.Wait = 0
 	var err error
 	midway(&first, func() { _, err = ingest.Load(t.Context(), second) })
 	mustLoad(t, first)
@@ -204,11 +200,12 @@ func (c *cutter) relay(client net.Conn, socket string) {
 }
 
 func TestCutConnectionResumes(t *testing.T) {
-	s := emptied(t, pool.MariaDB(t))
-	o := into(t, s, numbers("", manyRows))
-	o.Into, o.BatchRows, o.Server.Retry = newCutter(t, s, "COMMIT", 3).url, 500, -1
-	mustFail(t, o, nil, "connection")
-	wantResumed(t, s, o)
+	onBoth(t, func(t *testing.T, s *testserver.Server) {
+		o := into(t, s, numbers("", manyRows))
+		o.Into, o.BatchRows, o.Server.Retry = newCutter(t, s, "COMMIT", 3).url, 500, -1
+		mustFail(t, o, nil, "connection")
+		wantResumed(t, s, o)
+	})
 }
 
 // Whichever answer is lost, each row arrives once: by a retry, or else by a second run.
@@ -264,12 +261,7 @@ func TestShardsOnSpider(t *testing.T) {
 	loaders.Wait()
 	mustFail(t, shard("finish"), engine.ErrMismatch, "not arrived from --shard 2/3")
 
-	stopped := shard("2")
-	ctx, cancel := context.WithCancel(t.Context())
-	midway(&stopped, cancel)
-	if _, err := ingest.Load(ctx, stopped); !errors.Is(err, context.Canceled) {
-		t.Fatal(err)
-	}
+	stopMidway(t, shard("2"))
 	if resumed := mustLoad(t, shard("2")).RowsResumed; resumed != 2000 {
 		t.Errorf("%d rows were resumed", resumed)
 	}

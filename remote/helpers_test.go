@@ -1,6 +1,8 @@
 package remote_test
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pbxtload/pbxtload/ingest"
 	"github.com/pbxtload/pbxtload/internal/testserver"
@@ -28,20 +31,51 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// runLoader prints a line for each batch that the server has committed.
+// patience is for what a server does at once, unless the machine is busy: such as noticing
+// that a loader has gone, and freeing its lock.
+const patience = 2 * time.Minute
+
+// runLoader prints a line once the server has committed a batch, and then waits to be killed.
 func runLoader(job string) {
 	var args []string
 	_ = json.Unmarshal([]byte(job), &args)
 	_, err := ingest.Load(context.Background(), ingest.Options{
-		Inputs: args[:1], Into: args[1], Server: ingest.ServerOptions{WorkDir: args[2]}, BatchRows: 500,
+		Inputs: args[:1], Into: args[1], Server: ingest.ServerOptions{WorkDir: args[2]}, BatchRows: 500, Wait: patience,
 		Progress: func(phase string, done, _ int64) {
 			if phase == "send" && done > 0 {
 				fmt.Println(done)
+				time.Sleep(patience)
 			}
 		},
 	})
 	fmt.Fprintln(os.Stderr, "the loader was not killed:", err)
 	os.Exit(1)
+}
+
+// killMidway runs a load in another process, and kills that.
+func killMidway(t *testing.T, o ingest.Options) {
+	t.Helper()
+	job, _ := json.Marshal([]string{o.Inputs[0], o.Into, cmp.Or(o.Server.WorkDir, t.TempDir())})
+	loader := exec.Command(os.Args[0])
+	loader.Env, loader.Stderr = append(os.Environ(), loaderVariable+"="+string(job)), os.Stderr
+	batches, _ := loader.StdoutPipe()
+	if err := loader.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, err := bufio.NewReader(batches).ReadString('\n')
+	if err := errors.Join(err, loader.Process.Kill()); err != nil || loader.Wait() == nil {
+		t.Fatalf("the loader was not killed midway: %v", err)
+	}
+}
+
+// await polls until done holds.
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
 }
 
 // onBoth runs a test on MariaDB and on MySQL, each emptied first.
@@ -70,11 +104,12 @@ func file(t *testing.T, name, content string) string {
 // into returns the options for loading a script into the database "main".
 func into(t *testing.T, s *testserver.Server, script string) ingest.Options {
 	t.Helper()
-	return ingest.Options{Inputs: []string{file(t, "input.sql", script)}, Into: s.URL("main"), Reading: ingest.Reading{Format: "sql"}}
+	return ingest.Options{Inputs: []string{file(t, "input.sql", script)}, Into: s.URL("main"), Reading: ingest.Reading{Format: "sql"}, Wait: patience}
 }
 
 func mustLoad(t *testing.T, o ingest.Options) *ingest.Summary {
 	t.Helper()
+	o.Wait = patience
 	summary, err := ingest.Load(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)
@@ -84,6 +119,7 @@ func mustLoad(t *testing.T, o ingest.Options) *ingest.Summary {
 
 func mustFail(t *testing.T, o ingest.Options, kind error, words string) {
 	t.Helper()
+	o.Wait = patience
 	if _, err := ingest.Load(t.Context(), o); err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
 		t.Fatalf("got the error %v, want %v with %q", err, kind, words)
 	}

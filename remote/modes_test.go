@@ -145,3 +145,13 @@ func TestSequencesGoOn(t *testing.T) {
 	mustLoad(t, ingest.Options{Inputs: []string{s.URL("old")}, Into: s.URL(""), Reading: ingest.Reading{Database: "main"}})
 	wantRows(t, s, "SELECT MAX(id) FROM main.t; SELECT NEXTVAL(main.ids)", "2; 3")
 }
+
+// MySQL orders a CHAR without its padding, and MariaDB, under the nearest collation, with it.
+func TestKeysUnderTheNearestCollation(t *testing.T) {
+	s := emptied(t, pool.MariaDB(t))
+	summary := mustLoad(t, into(t, s, `CREATE TABLE t (k CHAR(4) COLLATE utf8mb4_0900_bin PRIMARY KEY); INSERT INTO t VALUES ('a'), ('a\t');`))
+	wantWarning(t, summary, "keys ordered otherwise", 1)
+	if got, want := chainsOf(summary), serverChains(t, s, "main"); got != want {
+		t.Errorf("the summary has %s, and the server %s", got, want)
+	}
+}

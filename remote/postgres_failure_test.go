@@ -1,13 +1,9 @@
 package remote_test
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -48,7 +44,7 @@ func (d database) wantLoaded(t *testing.T, o ingest.Options, rows int) {
 func (d database) wantResumed(t *testing.T, o ingest.Options) {
 	t.Helper()
 	d.want(t, `SELECT to_regclass('numbers')`, "")
-	o.Into, o.Progress, o.BatchRows, o.Server.Connections = d.url, nil, manyRows/5, 3
+	o.Into, o.Progress, o.BatchRows, o.Server.Connections, o.Server.Retry = d.url, nil, manyRows/5, 3, 0
 	if resumed := mustLoad(t, o).RowsResumed; resumed == 0 || resumed >= manyRows {
 		t.Errorf("%d rows were resumed", resumed)
 	}
@@ -59,17 +55,7 @@ func testLoaderKilled(t *testing.T, d database) {
 	for _, key := range []string{"PRIMARY KEY", ""} {
 		d.empty(t)
 		o := d.script(t, unevenNumbers(key, manyRows))
-		job, _ := json.Marshal([]string{o.Inputs[0], o.Into, t.TempDir()})
-		loader := exec.Command(os.Args[0])
-		loader.Env, loader.Stderr = append(os.Environ(), loaderVariable+"="+string(job)), os.Stderr
-		batches, _ := loader.StdoutPipe()
-		if err := loader.Start(); err != nil {
-			t.Fatal(err)
-		}
-		_, err := bufio.NewReader(batches).ReadString('\n')
-		if err := errors.Join(err, loader.Process.Kill()); err != nil || loader.Wait() == nil {
-			t.Fatalf("the loader was not killed midway: %v", err)
-		}
+		killMidway(t, o)
 		d.wantResumed(t, o)
 	}
 }
@@ -119,6 +105,7 @@ func testAnswersLost(t *testing.T, d database) {
 			if o.Into, o.BatchRows = cut.url, rows/publish; !retry {
 				o.Server.Retry = -1
 				mustFail(t, o, nil, "")
+				o.Server.Retry = 0
 			}
 			if mustLoad(t, o); cut.skip.Load() >= 0 {
 				t.Errorf("%+v: no connection was cut", c)
@@ -153,7 +140,7 @@ func testValueChanged(t *testing.T, d database) {
 	var second error
 	midway(&o, func() {
 		d.run(t, `SELECT format('UPDATE _pbxtload.%I SET pad = ''other'' WHERE n = 1', name) FROM _pbxtload.stagings \gexec`)
-		_, second = ingest.Load(t.Context(), d.script(t, staff))
+		_, second = ingest.Load(t.Context(), ingest.Options{Inputs: o.Inputs, Into: d.url})
 	})
 	mustFail(t, o, engine.ErrMismatch, "other values")
 	d.want(t, "TABLE numbers; TABLE _pbxtload.stagings", "old")
@@ -171,5 +158,19 @@ func testEmptiedWhilePending(t *testing.T, d database) {
 		d.run(t, "UPDATE _pbxtload.loads SET pending = true; TRUNCATE numbers")
 		mustLoad(t, o)
 		d.want(t, "SELECT count(*) FROM numbers", "30")
+	}
+}
+
+func testStagingLost(t *testing.T, d database) {
+	for _, c := range stagingLosses {
+		d.empty(t)
+		d.run(t, "CREATE TABLE numbers (n int PRIMARY KEY, pad text); INSERT INTO numbers VALUES (0, 'old')")
+		o := d.loading(t, "input.sql", unevenNumbers("PRIMARY KEY", lossRows), c.mode)
+		c.befall(t, o, func() {
+			d.run(t, `SELECT format('`+c.statement+` _pbxtload.%I', name) FROM _pbxtload.stagings \gexec`)
+		})
+		d.want(t, "TABLE numbers", "0 old")
+		mustLoad(t, o)
+		d.want(t, "SELECT count(*) FROM numbers WHERE n > 0; TABLE _pbxtload.stagings", fmt.Sprint(lossRows))
 	}
 }

@@ -36,7 +36,7 @@ func TestPostgres(t *testing.T) {
 		"names": testNames, "modes": testPostgresModes, "dependents": testDependents, "own tables": testOwnTables,
 		"snapshot": testSnapshot, "keyless order": testKeylessOrder, "access": testAccess, "against": testAgainstPostgres,
 		"killed loader": testLoaderKilled, "killed server": testServerKilled, "lost answers": testAnswersLost, "changed value": testValueChanged,
-		"emptied while pending": testEmptiedWhilePending,
+		"emptied while pending": testEmptiedWhilePending, "lost staging": testStagingLost, "deadlock": testDeadlock,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 	}
@@ -63,7 +63,7 @@ func (d database) empty(t *testing.T) {
 
 func (d database) loading(t *testing.T, name, content string, mode engine.Mode) ingest.Options {
 	t.Helper()
-	return ingest.Options{Inputs: []string{file(t, name, content)}, Into: d.url, Mode: mode}
+	return ingest.Options{Inputs: []string{file(t, name, content)}, Into: d.url, Mode: mode, Wait: patience}
 }
 
 func (d database) script(t *testing.T, content string) ingest.Options {
@@ -135,7 +135,7 @@ func (d database) loadCases(t *testing.T, maySkip bool, folder ...string) {
 		t.Run(filepath.Base(filepath.Dir(expected)), func(t *testing.T) {
 			d.empty(t)
 			t.Chdir(filepath.Dir(expected))
-			o := ingest.Options{Into: d.url}
+			o := ingest.Options{Into: d.url, Wait: patience}
 			o.Inputs, _ = filepath.Glob("input*")
 			if args, _ := os.ReadFile("args"); len(args) > 0 {
 				o.Dialect = strings.Fields(string(args))[1]

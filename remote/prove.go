@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -59,6 +60,8 @@ func (t *transfer) readBack(ctx context.Context, progress func(rows int)) error 
 		return driver.Mismatch("the server has %d rows, not %d", got.Rows, want.Rows)
 	case got.Digest != want.Digest:
 		return driver.Mismatch("the server has other values than were sent: their digest is %s, not %s", got.Digest, want.Digest)
+	case ordered && got.Chain != want.Chain && t.staging.Traits().NearestCollation:
+		l.warn("keys ordered otherwise", fmt.Sprintf("table %s has all its rows, but another chain than the input's: the server lacks the collation of its key", t.Schema.Name))
 	case ordered && got.Chain != want.Chain:
 		return driver.Mismatch("the server has the rows in another order: their chain is %s, not %s", got.Chain, want.Chain)
 	}

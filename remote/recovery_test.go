@@ -1,7 +1,7 @@
 package remote_test
 
 import (
-	"database/sql"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -16,16 +16,64 @@ const oldNumbers = "CREATE DATABASE main; CREATE TABLE main.numbers (n INT PRIMA
 // brokenView stops a load after the swap, until main.later exists.
 const brokenView = "CREATE VIEW v AS SELECT * FROM later;\n"
 
-func TestDroppedStagingIsSentAgain(t *testing.T) {
-	s := emptied(t, pool.MariaDB(t))
-	s.Run(t, oldNumbers+"INSERT INTO main.numbers VALUES (1, 'old'), (2, 'old'), (3, 'old')")
-	o, cut := into(t, s, numbers("PRIMARY KEY", 3)), newCutter(t, s, "COMMIT", 1)
-	o.Into, o.Mode, o.Server.Retry = cut.url, engine.Replace, -1
-	mustFail(t, o, nil, "connection")
-	wantRows(t, s, "SELECT COUNT(*) FROM _pbxtload._pbxtload_records FOR UPDATE", "1")
-	s.Run(t, "DROP TABLE "+stagedTable(t, s))
-	mustLoad(t, o)
-	wantNumbers(t, s, 3)
+const lossRows = 2500
+
+// stagingLoss is a statement that someone runs on the staged table of a load.
+type stagingLoss struct {
+	mode      engine.Mode
+	statement string
+	// running says that the load has not been stopped first.
+	running bool
+}
+
+var stagingLosses = []stagingLoss{
+	{engine.Replace, "DROP TABLE", false}, {engine.Replace, "TRUNCATE", false}, {engine.Replace, "DROP TABLE", true},
+	{engine.Replace, "TRUNCATE", true}, {engine.Append, "DROP TABLE", false}, {engine.Upsert, "TRUNCATE", true},
+}
+
+// befall calls lose midway through a load, which must not succeed.
+func (c stagingLoss) befall(t *testing.T, o ingest.Options, lose func()) {
+	t.Helper()
+	if c.running {
+		midway(&o, lose)
+		mustFail(t, o, nil, "")
+		return
+	}
+	stopMidway(t, o)
+	lose()
+}
+
+func TestLostStagingIsNeverPublished(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *testserver.Server) {
+		for _, c := range stagingLosses {
+			emptied(t, s).Run(t, oldNumbers+"INSERT INTO main.numbers VALUES (0, 'old')")
+			o := into(t, s, numbers("PRIMARY KEY", lossRows))
+			o.Mode = c.mode
+			c.befall(t, o, func() { s.Run(t, c.statement+" "+stagedTable(t, s)) })
+			wantRows(t, s, "SELECT * FROM main.numbers", "0 old")
+			mustLoad(t, o)
+			s.Run(t, "DELETE FROM main.numbers WHERE n = 0")
+			wantNumbers(t, s, lossRows)
+		}
+	})
+}
+
+// The load is stopped after its proof, with only the swap left to do.
+func TestProvenStagingIsCheckedAgain(t *testing.T) {
+	for _, change := range []string{"DROP TABLE %s", "DELETE FROM %s LIMIT 1", "UPDATE %s SET word = 'other' LIMIT 1"} {
+		s := emptied(t, pool.MariaDB(t))
+		s.Run(t, oldNumbers+"INSERT INTO main.numbers VALUES (1, 'old'), (2, 'old'), (3, 'old')")
+		o, cut := into(t, s, numbers("PRIMARY KEY", 3)), newCutter(t, s, "COMMIT", 1)
+		o.Into, o.Mode, o.Server.Retry = cut.url, engine.Replace, -1
+		mustFail(t, o, nil, "connection")
+		wantRows(t, s, "SELECT COUNT(*) FROM _pbxtload._pbxtload_records FOR UPDATE", "1")
+		if s.Run(t, fmt.Sprintf(change, stagedTable(t, s))); strings.HasPrefix(change, "UPDATE") {
+			mustFail(t, o, engine.ErrMismatch, "other values")
+			wantRows(t, s, "SELECT word FROM main.numbers", "old; old; old")
+		}
+		mustLoad(t, o)
+		wantNumbers(t, s, 3)
+	}
 }
 
 func TestDroppedPublishedTableIsSentAgain(t *testing.T) {
@@ -97,32 +145,4 @@ func TestDatabasesWithoutTablesAreCopied(t *testing.T) {
 			t.Errorf("the store has %v", found)
 		}
 	})
-}
-
-func TestLockTimeoutIsRetried(t *testing.T) {
-	s := emptied(t, pool.MariaDB(t))
-	s.Run(t, oldNumbers+"SET GLOBAL innodb_lock_wait_timeout = 1")
-	defer s.Run(t, "SET GLOBAL innodb_lock_wait_timeout = DEFAULT")
-	db, err := sql.Open("mysql", "root@unix("+s.Socket+")/main")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	rival, err := db.BeginTx(t.Context(), nil)
-	if err == nil {
-		_, err = rival.ExecContext(t.Context(), "INSERT INTO numbers VALUES (2, 'rival')")
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	o, retried := into(t, s, numbers("PRIMARY KEY", 3)), false
-	o.Mode, o.Notify = engine.Append, func(message string) {
-		if !retried && strings.Contains(message, "Lock wait timeout") {
-			retried = rival.Rollback() == nil
-		}
-	}
-	if mustLoad(t, o); !retried {
-		t.Error("no lock timed out")
-	}
-	wantNumbers(t, s, 3)
 }

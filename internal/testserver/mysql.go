@@ -35,5 +35,15 @@ func startMySQL(dir string, args ...string) (*Server, error) {
 	if output, err := exec.Command(program, append(options, "--initialize-insecure")...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("mysqld --initialize-insecure: %w:\n%s", err, output)
 	}
-	return launch(program, dir, options, args)
+	server, err := launch(program, dir, options, args)
+	if err != nil {
+		return nil, err
+	}
+	if _, missing := server.Query("DO SHA1('')"); missing != nil { // as from version 9.6
+		if _, err := server.Query("INSTALL COMPONENT 'file://component_classic_hashing'"); err != nil {
+			server.Stop()
+			return nil, err
+		}
+	}
+	return server, nil
 }

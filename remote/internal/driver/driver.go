@@ -167,6 +167,9 @@ type Traits struct {
 	// Ordered says that Rows has the order of Table.Rows, so that chains can be compared;
 	// without a primary key, provided that batches were sent one after another.
 	Ordered bool
+	// NearestCollation says that the primary key has only the collation nearest to its own,
+	// under which some keys may come in another order.
+	NearestCollation bool
 	// Serial says that batches must be sent one at a time.
 	Serial bool
 	// ReadBesideFinish lets Rows be read while Finish runs, and not before it.

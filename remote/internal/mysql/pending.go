@@ -50,9 +50,9 @@ func (l *load) resume(ctx context.Context, r *record) error {
 	}
 	swaps, intact := r.Whole && !l.job.InPlace, false
 	if swaps && staged.exists() {
-		var count int64
-		count, err = l.Count(ctx, l.stagedName(r.Name))
-		intact = count == r.Proof.Rows
+		inStaging := r.Record
+		inStaging.Name = l.stagedName(r.Name)
+		intact, err = inStaging.Stands(ctx, l.server, l.job.Connections)
 	}
 	if err == nil && !intact && live.exists() {
 		intact, err = r.Stands(ctx, l.server, l.job.Connections)

@@ -70,6 +70,10 @@ func (l *load) Stage(ctx context.Context, t *driver.Table) (driver.Staging, erro
 	kept, err := l.storageOf(ctx, s.name)
 	keyed := len(t.Schema.PrimaryKey) > 0
 	s.traits = driver.Traits{Ordered: keyed || keepsInputOrder(t.Schema), Serial: !kept.transactional, ReadBesideFinish: kept.transactional}
+	s.traits.NearestCollation = slices.ContainsFunc(t.Schema.PrimaryKey, func(p schema.KeyPart) bool {
+		collation := t.Schema.Columns[p.Column].Type.Collation
+		return l.ownCollation(collation) != collation
+	})
 	s.insertsOnly = l.loadDataLocks && keyed && !l.job.Extends(t) && slices.ContainsFunc(t.Schema.Columns, func(c schema.Column) bool { return c.AutoIncrement })
 	if kept.engine == "SPIDER" { // else the data nodes commit one by one, apart from the receipt
 		s.settings = []string{"SET spider_internal_xa = 1"}
@@ -176,7 +180,11 @@ func (s *staging) createIfNew(ctx context.Context) error {
 	if s.job.InPlace {
 		return s.forgetIfEmptied(ctx)
 	}
-	if receipts, err := s.Receipts(ctx); err != nil || len(receipts) > 0 {
+	receipts, err := s.Receipts(ctx)
+	if err != nil {
+		return err
+	}
+	if kept, err := s.storageOf(ctx, s.name); err != nil || kept.exists() && len(receipts) > 0 {
 		return err
 	}
 	return s.Reset(ctx)

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -82,11 +83,14 @@ func (s *staging) Rows(ctx context.Context) (schema.Rows, error) {
 
 // putInOrder rewrites the table in the order of its ordinals, and drops them.
 func (s *staging) putInOrder(ctx context.Context, c conn) error {
-	attributes, err := attributesOf(ctx, c, s.relation())
-	if _, numbered := findAttribute(attributes, ordinal); !numbered {
+	if err := c.run(ctx, "BEGIN", relaxed, "LOCK TABLE "+s.relation()); err != nil { // an earlier try may be doing the same
 		return err
 	}
-	return c.run(ctx, relaxed, fmt.Sprintf("CREATE INDEX %[1]s ON %[2]s (%[3]s); CLUSTER %[2]s USING %[1]s; ALTER TABLE %[2]s DROP %[3]s",
+	attributes, err := attributesOf(ctx, c, s.relation())
+	if _, numbered := findAttribute(attributes, ordinal); !numbered {
+		return errors.Join(err, c.run(ctx, "ROLLBACK"))
+	}
+	return c.run(ctx, fmt.Sprintf("CREATE INDEX %[1]s ON %[2]s (%[3]s); CLUSTER %[2]s USING %[1]s; ALTER TABLE %[2]s DROP %[3]s; COMMIT",
 		quote(s.name+"_order"), s.relation(), quote(ordinal)))
 }
 
