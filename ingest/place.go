@@ -196,6 +196,9 @@ func (p *Place) openInputs(ctx context.Context, names []string) error {
 	return nil
 }
 
+// IsInput reports whether the place is input files, and not a store or a server.
+func (p *Place) IsInput() bool { return p.inputs != nil }
+
 func isPipe(name string) bool {
 	info, err := os.Stat(name)
 	return name == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()

@@ -18,7 +18,7 @@ import (
 const bucketURL = "s3://" + testserver.S3Bucket + "/"
 
 // listObjects gives "folder|path|content" for each item.
-func listObjects(url string) (string, error) {
+func listObjects(t *testing.T, url string) (string, error) {
 	set, err := Expand(t.Context(), []string{url}, nil)
 	if err != nil {
 		return "", err
@@ -57,16 +57,16 @@ func TestObjects(t *testing.T) {
 		"d*/[bc].csv": "|b.csv|3 |c.csv|4",
 		"odd/[1].csv": "|[1].csv|5",
 	} {
-		if got, err := listObjects(bucketURL + key); got != want || err != nil {
+		if got, err := listObjects(t, bucketURL+key); got != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", key, got, err, want)
 		}
 	}
 	for _, url := range []string{bucketURL + "d/b", bucketURL + "d/*.sql", bucketURL + "d/[", bucketURL + "d/empty", "s3://absent/x"} {
-		if _, err := listObjects(url); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := listObjects(t, url); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}
-	if _, err := listObjects(bucketURL + "lake"); !isBadInput(err) {
+	if _, err := listObjects(t, bucketURL+"lake"); !isBadInput(err) {
 		t.Errorf("a Delta Lake table: %v", err)
 	}
 	t.Run("random access", func(t *testing.T) { testObjectIsNotDownloaded(t, storage) })

@@ -160,5 +160,5 @@ func readNotes(in formats.Input) ([]byte, error) {
 		return nil, err
 	}
 	defer content.Close()
-	return io.ReadAll(io.LimitReader(content, formats.MaxStatementBytes))
+	return io.ReadAll(io.LimitReader(content, limits.StatementBytes))
 }
