@@ -28,6 +28,7 @@ demo:
 test:
 	@scripts/missing-tools
 	go test -tags $(TAGS) ./...
+	go test -tags purego ./schema ./internal/block
 
 # The packages whose goroutines share memory.
 race:

@@ -13,10 +13,13 @@ import (
 const module = "github.com/pbxtload/pbxtload/"
 
 // layers are the top folders. Each may import only those after it.
-var layers = []string{"bench", "samples", "cmd", "ingest", "remote", "formats", "engine", "checksum", "internal", "schema"}
+var layers = []string{"bench", "samples", "cmd", "ingest", "remote", "formats", "engine", "checksum", "internal", "schema", "internal/simd"}
 
 func TestImportsPointDownTheLayout(t *testing.T) {
-	layerOf := func(path string) int { return slices.Index(layers, strings.Split(path, "/")[0]) }
+	layerOf := func(path string) int {
+		folders := append(strings.Split(path, "/"), "")
+		return max(slices.Index(layers, folders[0]), slices.Index(layers, folders[0]+"/"+folders[1]))
+	}
 	for _, path := range sourceFiles(t) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
 		if err != nil {

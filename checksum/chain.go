@@ -61,7 +61,10 @@ func (m *messages) reset(algorithm Algorithm) {
 func (m *messages) add(g *group) {
 	start := len(m.data)
 	most := g.textBytes() + g.len()*(m.hole+len(g.texts)+maxPadding) + wideMove
-	m.data, m.lengths = slices.Grow(m.data, most), slices.Grow(m.lengths, g.len())[:len(m.lengths)+g.len()]
+	if start+most > cap(m.data) && g.from > 0 && start < streamBytes { // in one step, as each leaves garbage
+		m.data = slices.Grow(m.data, most+min(start/g.from*(g.batch.Len()-g.from), 4*streamBytes))
+	}
+	m.data, m.lengths = slices.Grow(m.data, most), slices.Grow(m.lengths, g.batch.Len()-g.from)[:len(m.lengths)+g.len()]
 	room, lengths := m.data[start:start+most], m.lengths[len(m.lengths)-g.len():]
 	size, done := 0, false
 	if most <= streamBytes { // the scheduler cannot interrupt assembly

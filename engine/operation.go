@@ -126,7 +126,7 @@ func (op *operation) sorted(ctx context.Context, job sortJob, use func(schema.Ro
 		return err
 	}
 	defer op.sortMemory.Release(memory)
-	options := sorting.Options{Workers: op.store.workers, Memory: memory}
+	options := sorting.Options{Workers: op.store.workers, Memory: memory, Size: job.size}
 	if op.store.isWriter() {
 		options.Spill = op.store.spillFile
 	}

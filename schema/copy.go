@@ -3,6 +3,8 @@ package schema
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
 // AppendRange adds src's values from position from up to, but not including, to.
@@ -68,31 +70,19 @@ func (v *Vector) pickNulls(src *Vector, rows []uint32) {
 const pickRows = 512
 
 // pickBytes first finds all the values and then copies them. Neither loop waits for what it
-// has loaded, so the cache misses of many rows overlap. A short value moves as 32 bytes,
-// which costs less than finding how many to move.
+// has loaded, so the cache misses of many rows overlap.
 func (v *Vector) pickBytes(src *Vector, rows []uint32) {
-	const half, step = 16, 32
-	var starts [pickRows]uint32
+	var stops [pickRows]uint32
 	first := len(v.Offsets)
 	v.Offsets = slices.Grow(v.Offsets, len(rows))[:first+len(rows)]
 	ends, offsets := v.Offsets[first:][:len(rows)], src.Offsets
 	at := len(v.Data)
 	size := uint32(at)
 	for i, row := range rows {
-		start := offsets[row]
-		size += offsets[row+1] - start
-		starts[i], ends[i] = start, size
+		stop := offsets[row+1]
+		size += stop - offsets[row]
+		stops[i], ends[i] = stop, size
 	}
-	v.Data = slices.Grow(v.Data, int(size)-at+step)[:size]
-	out, data := v.Data[:cap(v.Data)], src.Data
-	for i, end := range ends {
-		if from := int(starts[i]); int(end)-at <= step && from+step <= len(data) {
-			low, high := [half]byte(data[from:from+half]), [half]byte(data[from+half:from+step])
-			to := (*[step]byte)(out[at : at+step])
-			*(*[half]byte)(to[:half]), *(*[half]byte)(to[half:]) = low, high
-		} else {
-			copy(out[at:end], data[from:])
-		}
-		at = int(end)
-	}
+	v.Data = slices.Grow(v.Data, int(size)-at+simd.GatherRoom)[:size]
+	simd.Gather(v.Data, at, ends, src.Data, stops[:])
 }

@@ -122,19 +122,31 @@ func (t *Type) printer() printer {
 	return printSigned
 }
 
+// wideWords is how many words the assembly prints at once.
+const wideWords = 8
+
 func (t *Type) printAll(buffer []byte, src *Vector, ends []uint32) []byte {
-	put, hasNulls, at := t.printer(), src.HasNulls(), 0
-	for row, word := range src.Ints[:len(ends)] {
-		if at+slotSize > cap(buffer) {
-			const usualLength = 12
-			buffer = slices.Grow(buffer[:at], slotSize+usualLength*(len(ends)-row))
+	put, wide, hasNulls := t.printer(), t.picture(), src.HasNulls()
+	for row := 0; row < len(ends); {
+		const usualLength, room = 12, wideWords * slotSize
+		if cap(buffer)-len(buffer) < room {
+			buffer = slices.Grow(buffer, 2*room+usualLength*(len(ends)-row))
 		}
-		if !hasNulls || !src.IsNull(row) {
-			at += put(slotAt(buffer, at), word, t)
+		if before := row; wide != nil {
+			if buffer, row = wide.print(buffer, ends, src, row); row > before {
+				continue
+			}
 		}
-		ends[row] = uint32(at)
+		at := len(buffer)
+		for last := min(row+wideWords, len(ends)); row < last; row++ {
+			if !hasNulls || !src.IsNull(row) {
+				at += put(slotAt(buffer, at), src.Ints[row], t)
+			}
+			ends[row] = uint32(at)
+		}
+		buffer = buffer[:at]
 	}
-	return buffer[:at]
+	return buffer
 }
 
 func (t *Type) label(number int64) string {

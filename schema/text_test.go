@@ -114,6 +114,31 @@ func TestDateTimesOfEveryScale(t *testing.T) {
 	}
 }
 
+// Whole columns of ordinary values are what vector instructions print.
+func TestColumnsOfOrdinaryValues(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	for scale := range 17 {
+		decimals, integers := map[int64]string{}, map[int64]string{}
+		for range 500 {
+			power := int64(math.Pow10(r.IntN(16)))
+			for _, word := range []int64{(r.Int64N(1<<54) - 1<<53) >> r.IntN(54), power*r.Int64N(10) - r.Int64N(2), 1<<53 - r.Int64N(1e8)} {
+				decimals[word], integers[word] = big.NewRat(word, int64(math.Pow10(scale))).FloatString(scale), strconv.FormatInt(word, 10)
+			}
+		}
+		checkTexts(t, Type{Kind: Decimal, Length: 18, Scale: scale}, true, decimals)
+		checkTexts(t, Type{Kind: BigInt}, true, integers)
+	}
+	dates, moments := map[int64]string{}, map[int64]string{}
+	for second := range secondsPerDay {
+		year, month, day := second%10000, r.IntN(13), r.IntN(32)
+		date := PackDate(year, month, day)
+		dates[date] = fmt.Sprintf("%04d-%02d-%02d", year, month, day)
+		moments[PackDateTime(date, int64(second), 0, 0)] = dates[date] + time.Unix(int64(second), 0).UTC().Format(" 15:04:05")
+	}
+	checkTexts(t, Type{Kind: Date}, true, dates)
+	checkTexts(t, Type{Kind: DateTime}, true, moments)
+}
+
 func TestTypeStrings(t *testing.T) {
 	types := map[string]Type{
 		"int": {Kind: Int}, "tinyint(1)": {Kind: TinyInt, Length: 1}, "decimal(12,2) unsigned": {Kind: Decimal, Length: 12, Scale: 2, Unsigned: true},

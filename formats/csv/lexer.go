@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"math/bits"
 
-	"github.com/pbxtload/pbxtload/formats/internal/mask"
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
-const stretchBlocks = 128
+const blockBytes, stretchBlocks = simd.BlockBytes, 128
+
+type matches = simd.Matches
 
 // The places in a matches. The lexer first finds these characters,
 const (
@@ -57,13 +59,13 @@ func (l *lexer) next() (base int, marks []matches) {
 	base, rest := l.at, l.data[l.at:]
 	chars := [4]byte{delimiterBits: l.delimiter[0], quoteBits: l.quote, feedBits: '\n', returnBits: '\r'}
 	marks = l.blocks[:min(len(rest)/blockBytes, stretchBlocks)]
-	match(marks, rest, &chars)
+	simd.Match(marks, rest, &chars)
 	l.at += len(marks) * blockBytes
 	if len(marks) == 0 && len(rest) > 0 {
 		var last [blockBytes]byte
 		copy(last[:], rest)
 		marks, l.at = l.blocks[:1], len(l.data)
-		match(marks, last[:], &chars)
+		simd.Match(marks, last[:], &chars)
 		marks[0][delimiterBits] &= 1<<len(rest) - 1 // the delimiter may be NUL
 	}
 	l.mark(base, marks)
@@ -89,7 +91,7 @@ func (c *carry) markUsual(blocks []matches) (done int) {
 	for ; done < len(blocks); done++ {
 		block := &blocks[done]
 		quotes, returns := block[quoteBits], block[returnBits]
-		quoted := inside ^ mask.RunningParity(quotes)
+		quoted := inside ^ simd.RunningParity(quotes)
 		openers := block[delimiterBits] | block[feedBits] | returns | quotes
 		if quotes&quoted&^(openers<<1|mayOpen) != 0 {
 			break
@@ -113,7 +115,7 @@ func (l *lexer) markAny(base int, block *matches) {
 	lines := returns | block[feedBits]&^(returns<<1|l.afterReturn)
 	delimiters, breaks := l.wholeDelimiters(base, block[delimiterBits]&^escaped, (block[delimiterBits]|block[feedBits]|returns)&^escaped)
 	quotes = l.dropStrays(base, quotes&^escaped, breaks)
-	quoted, rows := l.inside^mask.RunningParity(quotes), lines&^escaped
+	quoted, rows := l.inside^simd.RunningParity(quotes), lines&^escaped
 	l.carry = carry{inside: -(quoted >> 63), mayOpen: (breaks | quotes) >> 63, afterReturn: returns >> 63}
 	block[fieldEnds], block[rowEnds], block[lineEnds] = (delimiters|rows)&^quoted, rows&^quoted, lines
 }
@@ -122,7 +124,7 @@ func (l *lexer) markAny(base int, block *matches) {
 // A quote opens after a break, or as the second of a doubled pair.
 func (l *lexer) dropStrays(base int, quotes, breaks uint64) uint64 {
 	for mayOpen := l.mayOpen; ; {
-		doubtful := quotes & (l.inside ^ mask.RunningParity(quotes)) &^ ((breaks|quotes)<<1 | mayOpen)
+		doubtful := quotes & (l.inside ^ simd.RunningParity(quotes)) &^ ((breaks|quotes)<<1 | mayOpen)
 		if doubtful == 0 {
 			return quotes
 		}

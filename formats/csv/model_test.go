@@ -86,24 +86,6 @@ func TestAgainstModel(t *testing.T) {
 	}
 }
 
-func TestMatchAgreesWithItsTwin(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	chars := [4]byte{',', 0, 0xff, 0x80}
-	data := make([]byte, 50*blockBytes)
-	want, fast, portable := make([]matches, 50), make([]matches, 50), make([]matches, 50)
-	for i := range data {
-		data[i] = pick(random, chars[:]...) ^ pick[byte](random, 0, 0, 1, 0x80)
-		if k := slices.Index(chars[:], data[i]); k >= 0 {
-			want[i/blockBytes][k] |= 1 << (i % blockBytes)
-		}
-	}
-	match(fast, data, &chars)
-	matchPortable(portable, data, &chars)
-	if !slices.Equal(fast, want) || !slices.Equal(portable, want) {
-		t.Errorf("got %x and %x, want %x", fast, portable, want)
-	}
-}
-
 // outcome is all of a load that the size of chunks must not change.
 func outcome(sink *sinktest.Sink, err error) string {
 	if err != nil {

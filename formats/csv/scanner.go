@@ -2,9 +2,9 @@ package csv
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/pbxtload/pbxtload/internal/limits"
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
 // A group of rows stays in the cache while its columns are converted one by one.
@@ -77,29 +77,10 @@ func (s *scanner) addRows(base int, marks []matches) {
 	s.rows, s.open, s.line = rows, open, line
 }
 
-// addEnds writes eight places at a time, needed or not, which beats a branch for each.
 func (s *scanner) addEnds(base int, marks []matches) {
-	count := len(s.ends)
-	ends := slices.Grow(s.ends, len(marks)*blockBytes+8)
-	ends = ends[:cap(ends)]
-	for i := range marks {
-		rest, at := marks[i][fieldEnds], uint32(base+i*blockBytes)
-		to := count
-		count += bits.OnesCount64(rest)
-		for ; to < count; to += 8 {
-			eight := (*[8]uint32)(ends[to:])
-			eight[0], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[1], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[2], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[3], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[4], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[5], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[6], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-			eight[7], rest = at+uint32(bits.TrailingZeros64(rest)), rest&(rest-1)
-		}
-	}
+	ends := simd.AppendPositions(s.ends, marks, fieldEnds, uint32(base))
 	// A row with too many fields is refused whatever their number, so it needs no more memory.
-	s.ends = ends[:min(count, int(s.open.first)+limits.Columns+1)]
+	s.ends = ends[:min(len(ends), int(s.open.first)+limits.Columns+1)]
 }
 
 // endLastRow adds a row that has no line end.

@@ -12,6 +12,7 @@ import (
 // dictionary is the dictionary of a column chunk, which all its stretches share.
 type dictionary struct {
 	page *page
+	holders
 
 	once sync.Once
 	err  error
@@ -31,7 +32,7 @@ func (d *dictionary) load(leaf *node, c *columnar.Converter) error {
 }
 
 func (d *dictionary) decode(leaf *node, c *columnar.Converter) error {
-	unpacked, err := d.page.unpack(new([]byte))
+	unpacked, err := d.page.unpackOwn()
 	if err != nil {
 		return err
 	}
@@ -42,17 +43,14 @@ func (d *dictionary) decode(leaf *node, c *columnar.Converter) error {
 	if err != nil {
 		return err
 	}
-	d.values.Reset(leaf.inWords())
-	if !leaf.inWords() {
-		d.values.Data = make([]byte, 0, len(unpacked.values)+wideMove)
-	}
+	d.values = spareVector(leaf.inWords(), d.page.entries, len(unpacked.values))
 	if err := values.read(&d.values, d.page.entries); err != nil {
 		return err
 	}
 	if c != nil && !c.Watching {
 		// If a value does not fit, each row is converted instead: perhaps none has that value.
-		var converted schema.Vector
-		if converted.Reset(c.InWords); c.Append(&converted, &d.values) == nil {
+		if converted := spareVector(c.InWords, d.page.entries, len(d.values.Data)); c.Append(&converted, &d.values) == nil {
+			recycleVector(&d.values)
 			d.values, d.converted = converted, true
 		}
 	}
@@ -105,20 +103,9 @@ func (l *lookups) read(dst *schema.Vector, n int) error {
 
 func (l *lookups) pickBytes(dst *schema.Vector) error {
 	values := &l.dictionary.values
-	bounds, data := values.Offsets, values.Data[:cap(values.Data)]
-	out, offsets := dst.Data, dst.Offsets
-	for _, position := range l.scratch {
-		if int(position)+1 >= len(bounds) {
-			return errLookup
-		}
-		start, end := int(bounds[position]), int(bounds[int(position)+1])
-		if end-start <= wideMove && cap(out)-len(out) >= wideMove {
-			out = appendWide(out, data[start:], end-start)
-		} else {
-			out = append(out, data[start:end]...)
-		}
-		offsets = append(offsets, uint32(len(out)))
+	if len(l.scratch) > 0 && int(slices.Max(l.scratch)) >= values.Len() {
+		return errLookup
 	}
-	dst.Data, dst.Offsets = out, offsets
+	dst.AppendPicked(values, l.scratch)
 	return nil
 }

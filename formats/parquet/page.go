@@ -50,7 +50,9 @@ type page struct {
 	hash           [16]byte
 	firstRow, rows int64 // the rows that start before it and in it
 	// shared, if not nil, unpacks a page for all who need it.
-	shared func() (content, error)
+	shared   func() (content, error)
+	unpacked []byte
+	holders
 }
 
 // content is the sections of an unpacked page.
@@ -152,7 +154,7 @@ func (r *pageReader) next(c codec) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &page{header: h, body: make([]byte, h.storedSize)}
+	p := &page{header: h, body: spareBytes.get(h.storedSize)[:h.storedSize]}
 	if _, err := io.ReadFull(r.source, p.body); err != nil {
 		return nil, err
 	}
@@ -171,7 +173,7 @@ func (p *page) isCostly() bool {
 // any stretch has the page.
 func (p *page) share() {
 	if p.shared == nil {
-		p.shared = sync.OnceValues(func() (content, error) { return p.unpackInto(new([]byte)) })
+		p.shared = sync.OnceValues(p.unpackOwn)
 	}
 }
 
@@ -181,6 +183,16 @@ func (p *page) unpack(buffer *[]byte) (content, error) {
 		return p.shared()
 	}
 	return p.unpackInto(buffer)
+}
+
+// unpackOwn unpacks into memory that lives as long as the page.
+func (p *page) unpackOwn() (content, error) {
+	// A size that a damaged header claims is not yet to be trusted with memory.
+	const likelyRatio = 16
+	if p.codec != uncompressed {
+		p.unpacked = spareBytes.get(min(p.plainSize, likelyRatio*len(p.body)))
+	}
+	return p.unpackInto(&p.unpacked)
 }
 
 func (p *page) unpackInto(buffer *[]byte) (content, error) {

@@ -112,6 +112,9 @@ func (f *file) eachChunk(do func(c *columnChunk) error) error {
 func (f *file) startGroup(bytesEach int64) error {
 	group := f.footer.RowGroups[f.groups]
 	f.groups++
+	for _, c := range f.chunks {
+		c.dictionary.release()
+	}
 	f.row, f.rows, f.chunks = 0, group.NumRows, nil
 	if len(group.Columns) != len(f.leaves) {
 		return fmt.Errorf("it has %d columns but the schema has %d", len(group.Columns), len(f.leaves))
@@ -155,6 +158,11 @@ func (f *file) take(rows int64) *columnar.Stretch {
 	}
 	f.row += rows
 	stretch.Hash = xxh3.Hash128(hashed).Bytes()
+	stretch.Release = func() {
+		for _, s := range spans {
+			s.release()
+		}
+	}
 	shapes := f.shapes
 	stretch.Column = func(field int, c *columnar.Converter) (columnar.ColumnReader, error) {
 		s := shapes[field]
@@ -222,7 +230,11 @@ func (c *columnChunk) take(from, to int64) span {
 	last := c.pages[len(c.pages)-1]
 	if c.pages = nil; c.rowsStarted > to {
 		last.share()
+		last.hold()
 		c.pages = []*page{last}
+	}
+	if c.dictionary != nil {
+		c.dictionary.hold()
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pbxtload/pbxtload/internal/simd"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -36,13 +37,7 @@ func decodeBytes(dst *schema.Vector, n int, id codec, body []byte, s *scratch) b
 // and returns their size.
 func appendLengths(dst *schema.Vector, lengths []int64) (size int, ok bool) {
 	dst.Offsets = extend(dst.Offsets, len(lengths))
-	offsets := dst.Offsets[len(dst.Offsets)-len(lengths):][:len(lengths)]
-	end, seen := int64(len(dst.Data)), int64(0)
-	for i, length := range lengths {
-		end += length
-		seen |= length
-		offsets[i] = uint32(end)
-	}
+	end, seen := simd.Ends(dst.Offsets[len(dst.Offsets)-len(lengths):], lengths, int64(len(dst.Data)))
 	return int(end) - len(dst.Data), uint64(seen) <= maxDataSize && end <= maxDataSize
 }
 
@@ -109,42 +104,29 @@ func (d *stringDictionary) decode(dst *schema.Vector, n int, s *scratch) bool {
 	}
 	dst.Offsets = extend(dst.Offsets, n)
 	ends, start := dst.Offsets[len(dst.Offsets)-n:], len(dst.Data)
-	end, ok := locate(ends, codes, entries.Offsets, start)
+	stops := sized(&s.stops, n)
+	end, ok := locate(ends, stops, codes, entries.Offsets, start)
 	if !ok {
 		return false
 	}
-	entries.Data = slices.Grow(entries.Data, 2*slack)
-	dst.Data = slices.Grow(dst.Data, end-start+2*slack)[:end]
-	gather(dst.Data, start, ends, entries.Data, codes)
+	entries.Data = slices.Grow(entries.Data, simd.GatherRoom)
+	dst.Data = slices.Grow(dst.Data, end-start+simd.GatherRoom)[:end]
+	simd.Gather(dst.Data, start, ends, entries.Data[:cap(entries.Data)], stops)
 	return true
 }
 
-// locate turns each code into the start of its entry, and fills ends with where
-// the values end if they are laid out from the given position.
-func locate(ends []uint32, codes []int64, offsets []uint32, at int) (end int, ok bool) {
-	ends, entryEnds := ends[:len(codes)], offsets[1:]
+// locate finds where each code's entry stops, and where the values end if they are laid out
+// from the given position.
+func locate(ends, stops []uint32, codes []int64, offsets []uint32, at int) (end int, ok bool) {
+	ends, stops = ends[:len(codes)], stops[:len(codes)]
+	entryEnds := offsets[1:]
 	for i, code := range codes {
 		if uint64(code) >= uint64(len(entryEnds)) {
 			return 0, false
 		}
-		start := offsets[code]
-		at += int(entryEnds[code] - start)
-		ends[i], codes[i] = uint32(at), int64(start)
+		stop := entryEnds[code]
+		at += int(stop - offsets[code])
+		ends[i], stops[i] = uint32(at), stop
 	}
 	return at, at <= maxDataSize
-}
-
-// gather copies values from their starts in src. Both buffers have twice the slack.
-func gather(dst []byte, at int, ends []uint32, src []byte, starts []int64) {
-	in, out := memoryOf(src), memoryOf(dst)
-	for i, end := range ends[:len(starts)] {
-		// Wide moves cost less than a branch on the length of a short value.
-		start := int(starts[i])
-		*out.wide(at) = *in.wide(start)
-		*out.wide(at + slack) = *in.wide(start + slack)
-		if int(end)-at > 2*slack {
-			copy(dst[at:end], src[start:])
-		}
-		at = int(end)
-	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
 // longValue is the mean length from which zstd is used: it finds the repeats
@@ -24,7 +26,8 @@ func (b byteStrings) joined() []byte { return b.data[b.offsets[0]:b.offsets[b.co
 
 // appendOffsets appends the offsets from 0, as deltas: the steps are the lengths.
 func appendOffsets(dst []byte, values byteStrings, s *scratch) []byte {
-	lengths := stepsOf(values.offsets, s)
+	lengths := sized(&s.steps, values.count())
+	simd.Lengths(lengths, values.offsets)
 	return appendDelta(dst, values.offsets, values.offsets[0], lengths, spanOf(lengths).frame(), s)
 }
 
@@ -90,7 +93,7 @@ func collectStrings(values byteStrings, s *scratch) bool {
 	// compressed to about half; every value then needs a code.
 	entries := len(s.stringKeys)
 	saved := 4*(size-distinctSize) + 4*(n-entries)
-	if saved <= 64+min(n*codeFrame(entries).width, 24*countRuns(s.stringCodes)) {
+	if saved <= 64+min(n*codeFrame(entries).width, 24*simd.Runs(s.stringCodes)) {
 		return false
 	}
 	copyEntries(values.data, distinctSize, s)

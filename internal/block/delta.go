@@ -1,19 +1,10 @@
 package block
 
+import "github.com/pbxtload/pbxtload/internal/simd"
+
 // stride is the distance between checkpoints, and so bounds the steps that one
 // lookup adds up.
 const stride = 32
-
-// stepsOf returns the difference between each item and the next.
-func stepsOf[T int64 | uint32](items []T, s *scratch) []int64 {
-	steps := sized(&s.steps, len(items)-1)
-	previous := items[0]
-	for i, item := range items[1:] {
-		steps[i] = int64(item - previous)
-		previous = item
-	}
-	return steps
-}
 
 // checkpointCount returns how many of n words are stored whole. With a constant
 // step the first is enough.
@@ -52,9 +43,5 @@ func (d *delta) at(i int) int64 {
 func (d *delta) unpack(dst []int64) {
 	d.steps.unpack(dst[1:])
 	dst[0] = d.checkpoints.at(0)
-	var word int64
-	for i, step := range dst {
-		word += step
-		dst[i] = word
-	}
+	simd.Accumulate(dst)
 }

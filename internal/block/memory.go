@@ -27,6 +27,7 @@ type scratch struct {
 	slots       [4 * MaxRows]uint16 // a dictionary's hash table: code + 1, or 0 if free
 	stringKeys  []stringKey
 	stringCodes []int64
+	stops       []uint32      // where each value ends among the entries
 	strings     schema.Vector // a string dictionary's entries
 	pages       []byte
 }
@@ -60,5 +61,4 @@ func (m memory) store16(at int, half uint16) {
 	binary.LittleEndian.PutUint16((*[2]byte)(unsafe.Add(m.start, at))[:], half)
 }
 
-// wide returns the bytes that one wide move takes.
-func (m memory) wide(at int) *[slack]byte { return (*[slack]byte)(unsafe.Add(m.start, at)) }
+func (m memory) bytes(size int) []byte { return unsafe.Slice((*byte)(m.start), size) }

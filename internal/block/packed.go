@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
 // frame maps words to small numbers: word = base + number<<shift, wrapping.
@@ -18,19 +20,11 @@ type span struct {
 	differing   uint64
 }
 
-func spanPortably(words []int64) span {
-	if len(words) == 0 {
-		return span{}
+func spanOf(words []int64) (s span) {
+	if len(words) > 0 {
+		s.least, s.most, s.differing = simd.Span(words)
 	}
-	first := words[0]
-	least, most, differing := first, first, int64(0)
-	// In pairs, since each comparison waits on the last. An odd count skips the first.
-	for i := 1 + len(words)&1; i < len(words); i += 2 {
-		a, b := words[i-1], words[i]
-		least, most = min(least, min(a, b)), max(most, max(a, b))
-		differing |= (a ^ first) | (b ^ first)
-	}
-	return span{least, most, uint64(differing)}
+	return s
 }
 
 // frame returns the narrowest frame for the span. The shift drops low bits that
@@ -43,6 +37,8 @@ func (s span) frame() frame {
 // size returns about how many bytes n words take.
 func (f frame) size(n int) int { return 3 + bits.Len64(uint64(f.base))/7 + (n*f.width+7)/8 }
 
+func (f frame) wide() simd.Frame { return simd.Frame{Base: f.base, Width: f.width, Shift: f.shift} }
+
 // quadWidth is the most bits at which four numbers fit one load or store.
 const quadWidth = 14
 
@@ -51,8 +47,10 @@ func appendPacked(dst []byte, words []int64, f frame) []byte {
 	dst = binary.AppendVarint(append(dst, byte(f.width), byte(f.shift)), f.base)
 	start, size := len(dst), (len(words)*f.width+7)/8
 	dst = slices.Grow(dst, size+slack)[:start+size]
-	switch out := dst[start:]; {
-	case f.width == 0:
+	done := f.wide().Pack(dst[start:], words)
+	words = words[done:]
+	switch out := dst[start+done/8*f.width:]; {
+	case f.width == 0 || len(words) == 0:
 	case f.width == 64:
 		for i, word := range words {
 			binary.LittleEndian.PutUint64(out[8*i:], uint64(word-f.base)>>f.shift)
@@ -153,13 +151,15 @@ func quad(in memory, bit, width int) (a, b, c, d uint64) {
 
 // unpack fills dst with the first words.
 func (p *packed) unpack(dst []int64) {
-	in, base, width, mask, bit := p.bits, p.base, p.width, lowBits(p.width), 0
+	done := p.wide().Unpack(dst, p.bits.bytes(len(dst)/8*p.width+slack))
 	if p.shift != 0 {
-		for i := range dst {
+		for i := done; i < len(dst); i++ {
 			dst[i] = p.at(i)
 		}
 		return
 	}
+	in, base, width, mask, bit := p.bits, p.base, p.width, lowBits(p.width), done*p.width
+	dst = dst[done:]
 	for ; width <= quadWidth && len(dst) >= 4; dst, bit = dst[4:], bit+4*width {
 		a, b, c, d := quad(in, bit, width)
 		dst[0], dst[1], dst[2], dst[3] = base+int64(a&mask), base+int64(b&mask), base+int64(c&mask), base+int64(d&mask)

@@ -17,6 +17,7 @@ const (
 	symbolPageShift = 7
 	symbolPageSize  = 1 << symbolPageShift
 	longSlotBits    = 11
+	longFactor      = 0x3779B100 // hashes the low three bytes of a word
 )
 
 // symbol is up to eight bytes, the first in the low bits of text.
@@ -33,9 +34,9 @@ func (t token) length() int          { return int(t >> 8) }
 
 // longSymbol is a hash table slot for a symbol of three bytes or more.
 type longSymbol struct {
-	text    uint64
-	token   token
-	ignored uint8 // the bits of a word past the symbol
+	text  uint64
+	token token
+	bits  uint8 // of text
 }
 
 // symbolTable finds the longest symbol at a position without a branch. It never
@@ -47,7 +48,7 @@ type symbolTable struct {
 	stored  []byte                        // as it goes into a block
 }
 
-func longSlot(word uint64) uint32 { return uint32(word) << 8 * 0x9E3779B1 >> (32 - longSlotBits) }
+func longSlot(word uint64) uint32 { return uint32(word) * longFactor >> (32 - longSlotBits) }
 
 // fill makes the table hold symbols, the long ones of which have different slots.
 func (t *symbolTable) fill(symbols []symbol) {
@@ -65,13 +66,15 @@ func (t *symbolTable) fill(symbols []symbol) {
 		copy(t.short[filled:], t.short[:filled])
 	}
 	// A free slot must match nothing, so it holds a word that belongs elsewhere.
-	clear(t.long[:])
+	for slot := range t.long {
+		t.long[slot] = longSymbol{bits: 64}
+	}
 	t.long[longSlot(0)].text = 1
 	for code, s := range symbols {
 		if s.length == 2 {
 			t.short[s.text] = tokenOf(code, 2)
 		} else if s.length > 2 {
-			t.long[longSlot(s.text)] = longSymbol{s.text, tokenOf(code, s.length), uint8(64 - 8*s.length)}
+			t.long[longSlot(s.text)] = longSymbol{s.text, tokenOf(code, s.length), uint8(8 * s.length)}
 		}
 		t.stored[s.length-1]++
 		t.stored = binary.LittleEndian.AppendUint64(t.stored, s.text)[:len(t.stored)+s.length]
@@ -81,7 +84,7 @@ func (t *symbolTable) fill(symbols []symbol) {
 // match returns the token for the start of word.
 func (t *symbolTable) match(word uint64) token {
 	long := &t.long[longSlot(word)]
-	miss := (word ^ long.text) << (long.ignored & 63)
+	miss := (word ^ long.text) << (-long.bits & 63)
 	// The compiler would branch on a condition here, and text is unpredictable.
 	return long.token ^ (long.token^t.short[uint16(word)])&token(int64(miss|-miss)>>63)
 }
@@ -92,9 +95,6 @@ func emit(out memory, at int, found token, word uint64) int {
 	out.store16(at, uint16(found&0xFF)|uint16(word)<<8)
 	return at + (int(found&0xFF)+257)>>8
 }
-
-// pageRoom is the most that one page's codes take, and the byte that emit may add.
-const pageRoom = 2*symbolPageSize + 1
 
 // encode writes the codes for in[from:to] to out at the given position, and returns
 // where they end. The last symbol may run past to; in must have slack there.
@@ -108,42 +108,69 @@ func (t *symbolTable) encode(out memory, at int, in memory, from, to int) int {
 	return at
 }
 
-// encodeTwo encodes two whole pages, to the start of out and to pageRoom. Each
-// match waits on the one before it, so two at once take little longer than one.
-func (t *symbolTable) encodeTwo(out, in memory) (firstEnd, secondEnd int) {
-	first, second, firstEnd, secondEnd := 0, symbolPageSize, 0, pageRoom
-	for first < symbolPageSize && second < 2*symbolPageSize {
-		word := in.load(first)
-		found := t.match(word)
-		firstEnd = emit(out, firstEnd, found, word)
-		first += found.length()
+// abreast is how many streams are encoded side by side. Each match waits on the one before it
+// in its stream, so several take little longer than one.
+const abreast = 4
 
-		word = in.load(second)
-		found = t.match(word)
-		secondEnd = emit(out, secondEnd, found, word)
-		second += found.length()
+// stream is whole pages, or the rest of them: in[from:to], whose codes go to out from at.
+type stream struct{ from, to, at int }
+
+// encodeAbreastPortably goes on until one of the streams, none of them empty, ends. It notes
+// where the codes of each finished page end.
+func (t *symbolTable) encodeAbreastPortably(out, in memory, streams *[abreast]stream, pageEnds []int64) {
+	for {
+		for i := range streams {
+			s := &streams[i]
+			page, word := s.from>>symbolPageShift, in.load(s.from)
+			found := t.match(word)
+			s.from, s.at = s.from+found.length(), emit(out, s.at, found, word)
+			if next := (page + 1) << symbolPageShift; s.from >= next {
+				if s.from, pageEnds[page] = next, int64(s.at); next == s.to {
+					return
+				}
+			}
+		}
 	}
-	return t.encode(out, firstEnd, in, first, symbolPageSize), t.encode(out, secondEnd, in, second, 2*symbolPageSize)
+}
+
+// encodePages fills s.pages and s.pageEnds with the leading pages of data, which has slack after them.
+func (t *symbolTable) encodePages(data []byte, pages int, s *scratch) {
+	// No byte takes more than two, so each stream can start at twice its place in data.
+	codes, ends := sized(&s.pages, 2*pages*symbolPageSize), sized(&s.pageEnds, pages)
+	out, in := memoryOf(codes), memoryOf(data)
+	var starts, streams [abreast]stream
+	for i := range starts {
+		from, to := i*pages/abreast*symbolPageSize, (i+1)*pages/abreast*symbolPageSize
+		starts[i] = stream{from, to, 2 * from}
+	}
+	if streams = starts; pages >= abreast {
+		t.encodeAbreast(out, in, &streams, ends)
+	}
+	size := 0
+	for i, rest := range streams {
+		for page := rest.from >> symbolPageShift; rest.from < rest.to; page++ {
+			next := (page + 1) << symbolPageShift
+			rest.from, rest.at = next, t.encode(out, rest.at, in, rest.from, next)
+			ends[page] = int64(rest.at)
+		}
+		for page := starts[i].from >> symbolPageShift; page < rest.to>>symbolPageShift; page++ {
+			ends[page] -= int64(starts[i].at - size)
+		}
+		size += copy(codes[size:], codes[starts[i].at:rest.at])
+	}
+	s.pages = codes[:size]
 }
 
 // appendSymbols appends the table, and then data as pages of codes.
 func appendSymbols(dst, data []byte, t *symbolTable, s *scratch) []byte {
-	s.pages, s.pageEnds = s.pages[:0], s.pageEnds[:0]
-	addPage := func(codes []byte) {
-		s.pages = append(s.pages, codes...)
-		s.pageEnds = append(s.pageEnds, int64(len(s.pages)))
-	}
-	var codes [2 * pageRoom]byte
-	rest := data
-	for ; len(rest) >= 2*symbolPageSize+slack; rest = rest[2*symbolPageSize:] {
-		firstEnd, secondEnd := t.encodeTwo(memoryOf(codes[:]), memoryOf(rest))
-		addPage(codes[:firstEnd])
-		addPage(codes[pageRoom:secondEnd])
-	}
-	for page := range slices.Chunk(rest, symbolPageSize) {
+	whole := max(len(data)-slack, 0) >> symbolPageShift
+	t.encodePages(data, whole, s)
+	for page := range slices.Chunk(data[whole<<symbolPageShift:], symbolPageSize) {
 		var padded [symbolPageSize + slack]byte
 		copy(padded[:], page)
-		addPage(codes[:t.encode(memoryOf(codes[:]), 0, memoryOf(padded[:]), 0, len(page))])
+		s.pages = slices.Grow(s.pages, 2*symbolPageSize)
+		s.pages = s.pages[:t.encode(memoryOf(s.pages), len(s.pages), memoryOf(padded[:]), 0, len(page))]
+		s.pageEnds = append(s.pageEnds, int64(len(s.pages)))
 	}
 	return appendPages(append(dst, t.stored...), len(data), symbolPageShift, s)
 }

@@ -3,6 +3,8 @@ package block
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
 // narrow is the width at which words are too cheap for sentinels or a
@@ -37,12 +39,13 @@ func appendWords(dst []byte, words []int64, known spacing, s *scratch) ([]byte, 
 	}
 	best := choice{wordsPacked, whole.size(n)}
 
-	steps := stepsOf(words, s)
+	steps := sized(&s.steps, n-1)
+	simd.Steps(steps, words)
 	stepFrame := spanOf(steps).frame()
 	best.consider(wordsDelta, stepFrame.size(n-1)+whole.size(checkpointCount(n, stepFrame)))
 
 	// The values of runs have no equal neighbours, so runs never nest.
-	if runs := countRuns(words); runs < n {
+	if runs := simd.Runs(words); runs < n {
 		values := min(whole.size(runs), stepFrame.size(runs)+whole.size(checkpointCount(runs, stepFrame)))
 		best.consider(wordsRuns, 3+codeFrame(n+1).size(runs)+values)
 	}
@@ -73,16 +76,6 @@ func appendWords(dst []byte, words []int64, known spacing, s *scratch) ([]byte, 
 	return dst, best.id
 }
 
-func countRuns(words []int64) int {
-	count, previous := uint64(1), words[0]
-	for _, word := range words {
-		step := word - previous
-		count += uint64(step|-step) >> 63
-		previous = word
-	}
-	return int(count)
-}
-
 // appendRuns appends where each run of equal words ends, and then its word.
 func appendRuns(dst []byte, words []int64, s *scratch) []byte {
 	ends, values := s.ends[:0], append(s.runValues[:0], words[0])
@@ -102,12 +95,7 @@ func appendRuns(dst []byte, words []int64, s *scratch) []byte {
 // innerFrame returns a frame for the words between the least and the most, with
 // its lowest and highest numbers left free to stand for those two.
 func innerFrame(words []int64, all span) frame {
-	// Counted from one past an extreme, that extreme wraps to the largest distance.
-	above, below := ^uint64(0), ^uint64(0)
-	for _, word := range words {
-		above = min(above, uint64(word-all.least-1))
-		below = min(below, uint64(all.most-word-1))
-	}
+	above, below := simd.Gaps(words, all.least, all.most)
 	second, lastButOne := all.least+1+int64(above), all.most-1-int64(below)
 	if second > lastButOne {
 		return frame{width: 1}

@@ -52,8 +52,12 @@ func newBudget(o Options, columns int) *budget {
 		memory = defaultMemory
 	}
 	index := memory / 8
+	forRuns := memory - index
+	if o.Size < memory/2 {
+		forRuns -= o.Size
+	}
 	// A worker needs half as much again as a run, for batches and for room to grow.
-	b.runCost = int(min(max((memory-index)/int64(b.workers)*2/3, leastRunCost), mostRunCost))
+	b.runCost = int(min(max(forRuns/int64(b.workers)*2/3, leastRunCost), mostRunCost))
 	b.kept = memory - index - int64(b.workers)*int64(b.runCost)*3/2
 	b.batchCost = b.runCost / 8
 	b.firstBlockCost = max(b.runCost/blocksPerRun, leastBlockCost, leastColumnCost*columns)

@@ -97,12 +97,19 @@ func (t *textDigits) prepare(rows []uint32) {
 	if len(rows) == len(t.spans) {
 		keys = resize(keys, len(t.vector.Data)+2*len(rows))[:0]
 	}
-	for _, row := range rows {
+	var previous []byte
+	for i, row := range rows {
+		value := t.vector.Bytes(int(row))
+		if i > 0 && len(value) > 0 && bytes.Equal(value, previous) { // as is common in sorted runs
+			t.spans[row] = t.spans[rows[i-1]]
+			continue
+		}
 		start := len(keys)
+		previous = value
 		if t.tagged {
 			keys = t.field.append(keys, t.vector, int(row))
 		} else {
-			keys = t.field.appendKey(keys, t.vector.Bytes(int(row)))
+			keys = t.field.appendKey(keys, value)
 		}
 		t.spans[row] = keySpan{start, len(keys)}
 	}

@@ -15,7 +15,7 @@ const (
 	// passBits is the greatest width of a pass in the cache.
 	passBits = 10
 	// fewRuns is the most sorted runs that are merged instead of sorted.
-	fewRuns = 16
+	fewRuns = 3
 )
 
 // sortItems sorts distinct numbers whose low rowBits are ascending already.

@@ -17,6 +17,8 @@ type Options struct {
 	// Memory is the budget in bytes; 0 means 1 GiB. Each worker can always hold a
 	// few rows, however large they are.
 	Memory int64
+	// Size, if known, is about the bytes of the rows. Where they fit beside the runs, none is spilled.
+	Size int64
 	// Spill creates a scratch file, and may be called concurrently. If it is nil,
 	// the system's folder for temporary files is used.
 	Spill func() (File, error)

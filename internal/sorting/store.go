@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"sync"
 	"sync/atomic"
 )
 
@@ -21,7 +23,17 @@ type store struct {
 	spill func() (File, error)
 	room  atomic.Int64
 	files []spillFile
+	// slabs has each worker's memory; the last is being filled.
+	slabs [][]*slab
 }
+
+// slab is memory for extents. Slabs pass from one sort to the next, since fresh pages cost
+// more than filling them does.
+type slab struct{ data []byte }
+
+const slabBytes = 1 << 20
+
+var leftSlabs = sync.Pool{New: func() any { return &slab{make([]byte, 0, slabBytes)} }}
 
 type spillFile struct {
 	file File
@@ -39,15 +51,14 @@ func newStore(spill func() (File, error), workers int, room int64) *store {
 	if spill == nil {
 		spill = createTemporary
 	}
-	s := &store{spill: spill, files: make([]spillFile, workers)}
+	s := &store{spill: spill, files: make([]spillFile, workers), slabs: make([][]*slab, workers)}
 	s.room.Store(room)
 	return s
 }
 
 // put stores a copy of data as e.
 func (s *store) put(e *extent, worker int, data []byte) error {
-	if s.room.Add(-int64(len(data))) >= 0 {
-		e.data = bytes.Clone(data)
+	if e.data = s.keep(worker, data); e.data != nil {
 		return nil
 	}
 	f := &s.files[worker]
@@ -66,7 +77,31 @@ func (s *store) put(e *extent, worker int, data []byte) error {
 	return nil
 }
 
+// keep returns a copy of data, or nil if there is no room.
+func (s *store) keep(worker int, data []byte) []byte {
+	slabs := s.slabs[worker]
+	if len(slabs) == 0 || len(slabs[len(slabs)-1].data)+len(data) > slabBytes {
+		if len(data) > slabBytes/4 || s.room.Load() < int64(2*len(s.slabs)*slabBytes) {
+			if s.room.Add(-int64(len(data))) < 0 {
+				return nil
+			}
+			return bytes.Clone(data)
+		}
+		s.room.Add(-slabBytes)
+		slabs = append(slabs, leftSlabs.Get().(*slab))
+		s.slabs[worker] = slabs
+	}
+	last := slabs[len(slabs)-1]
+	last.data = append(last.data, data...)
+	return last.data[len(last.data)-len(data):]
+}
+
 func (s *store) close() error {
+	for _, used := range slices.Concat(s.slabs...) {
+		used.data = used.data[:0]
+		leftSlabs.Put(used)
+	}
+	s.slabs = nil
 	var err error
 	for _, f := range s.files {
 		if f.file != nil {

@@ -2,9 +2,11 @@ package value
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/pbxtload/pbxtload/internal/simd"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -13,15 +15,7 @@ import (
 // came before it. An adjusted value is appended, but not counted.
 func (p *Parser) Fields(v *schema.Vector, data []byte, starts, ends []uint32) (int, *Problem) {
 	for i := 0; ; i++ {
-		switch {
-		case p.inWords && p.typ.Kind <= schema.Decimal && p.typ.Scale < 7:
-			i += p.quickNumbers(v, data, starts[i:], ends[i:])
-		case p.inWords:
-			i += p.quickWords(v, data, starts[i:], ends[i:])
-		case p.strings.isString && p.typ.Kind != schema.Binary:
-			i += p.quickStrings(v, data, starts[i:], ends[i:])
-		}
-		if i == len(starts) {
+		if i += p.Usual(v, data, starts[i:], ends[i:]); i == len(starts) {
 			return i, nil
 		}
 		if starts[i] > ends[i] {
@@ -32,7 +26,20 @@ func (p *Parser) Fields(v *schema.Vector, data []byte, starts, ends []uint32) (i
 	}
 }
 
-// The quick functions append fields up to the first unusual one, and return how many.
+// Usual is Fields up to the first value that is not spelled as the column prints it, or nearly so.
+// It returns how many it has appended.
+func (p *Parser) Usual(v *schema.Vector, data []byte, starts, ends []uint32) int {
+	switch {
+	case p.inWords && p.typ.Kind <= schema.Decimal && p.typ.Scale < 7:
+		return p.quickNumbers(v, data, starts, ends)
+	case p.inWords:
+		return p.quickWords(v, data, starts, ends)
+	case p.strings.isString && p.typ.Kind != schema.Binary && (p.strings.holdsASCII || !p.typ.IsText()):
+		return p.quickStrings(v, data, starts, ends)
+	default:
+		return 0
+	}
+}
 
 func (p *Parser) quickWords(v *schema.Vector, data []byte, starts, ends []uint32) int {
 	before := len(v.Ints)
@@ -87,46 +94,63 @@ func (p *Parser) quickNumbers(v *schema.Vector, data []byte, starts, ends []uint
 	return i
 }
 
-// quickStrings moves short strings as 32 bytes, which costs less than finding how many to move.
+// quickStrings first lays the strings out, then copies them, and then checks their text as one.
 func (p *Parser) quickStrings(v *schema.Vector, data []byte, starts, ends []uint32) int {
-	const step = 32
-	limits, isText, isChar := &p.strings, p.typ.IsText(), p.typ.Kind == schema.Char
-	if isText && !limits.holdsASCII {
-		return 0
+	before, at := v.Len(), len(v.Data)
+	count := p.layOutStrings(v, data, starts, ends)
+	size := int(v.Offsets[before+count])
+	v.Data = slices.Grow(v.Data, size-at+simd.GatherRoom)[:size]
+	simd.Gather(v.Data, at, v.Offsets[before+1:], data, ends)
+	if p.typ.IsText() {
+		v.Truncate(p.firstUnkept(v, before))
 	}
-	before := v.Len()
+	return v.Len() - before
+}
+
+// layOutStrings adds the offsets and NULLs of the strings that fit, and returns how many. It has
+// no branch on NULLs, which come in no order that a processor could foresee.
+func (p *Parser) layOutStrings(v *schema.Vector, data []byte, starts, ends []uint32) int {
+	before, most, isChar := v.Len(), p.strings.asciiBytes, p.typ.Kind == schema.Char
 	v.Offsets = slices.Grow(v.Offsets, len(starts))
 	offsets, ends := v.Offsets[before+1:][:len(starts)], ends[:len(starts)]
-	out, at, i := v.Data[:cap(v.Data)], len(v.Data), 0
-	for ; i < len(starts); i++ {
-		start, end := int(starts[i]), int(ends[i])
-		if start > end {
-			v.MarkNull(before + i)
-			offsets[i] = uint32(at)
-			continue
+	at, i := len(v.Data), 0
+	for fits := true; fits && i < len(starts); {
+		word, nulls := (before+i)>>6, uint64(0)
+		for last := min(len(starts), (word+1)<<6-before); i < last; i++ {
+			size := int(ends[i]) - int(starts[i])
+			null := size >> 63
+			if size &^= null; size > most || isChar && size > 0 && data[ends[i]-1] == ' ' {
+				fits = false
+				break
+			}
+			at += size
+			offsets[i], nulls = uint32(at), nulls|uint64(null&1)<<((before+i)&63)
 		}
-		size := end - start
-		if size > limits.asciiBytes || isChar && size > 0 && data[end-1] == ' ' {
-			break
+		if nulls != 0 {
+			v.MarkNull(word<<6 + bits.TrailingZeros64(nulls))
+			v.Nulls[word] |= nulls
 		}
-		if at+size+step > len(out) {
-			out = slices.Grow(out[:at], size+step)
-			out = out[:cap(out)]
-		}
-		seen := uint64(highBits)
-		if size <= step && start+step <= len(data) {
-			seen = move32((*[step]byte)(out[at:]), (*[step]byte)(data[start:]), &leadingBytes[size])
-		} else {
-			copy(out[at:], data[start:end])
-		}
-		if seen&highBits != 0 && isText && !p.Keeps(data[start:end]) {
-			break
-		}
-		at += size
-		offsets[i] = uint32(at)
 	}
-	v.Data, v.Offsets = out[:at], v.Offsets[:before+1+i]
+	v.Offsets = v.Offsets[:before+1+i]
 	return i
+}
+
+// firstUnkept returns the first value from the given one on that Keeps refuses, or the number of values.
+func (p *Parser) firstUnkept(v *schema.Vector, row int) int {
+	for rows := v.Len(); row < rows; row++ {
+		start := int(v.Offsets[row])
+		plain := start + simd.PlainPrefix(v.Data[start:], p.strings.leads)
+		// Halves of a character in two values would pass for one.
+		for ; row < rows && int(v.Offsets[row+1]) <= plain; row++ {
+			if end := int(v.Offsets[row+1]); end < plain && !utf8.RuneStart(v.Data[end]) {
+				return row
+			}
+		}
+		if row == rows || !p.Keeps(v.Bytes(row)) {
+			break
+		}
+	}
+	return row
 }
 
 // Keeps reports whether a text column is certain to store UTF-8 text as it is, given that it
@@ -141,22 +165,4 @@ func (p *Parser) Keeps(text []byte) bool {
 	default:
 		return limits.holdsASCII && limits.charset.HoldsValid(text)
 	}
-}
-
-// leadingBytes has, for each length, the masks of so many of 32 bytes.
-var leadingBytes = func() (masks [33][4]uint64) {
-	for length := range masks {
-		for i := range length {
-			masks[length][i/8] |= 0xFF << (8 * (i % 8))
-		}
-	}
-	return masks
-}()
-
-// move32 copies 32 bytes and returns the OR of their words under the masks.
-func move32(dst, src *[32]byte, masks *[4]uint64) uint64 {
-	*(*[16]byte)(dst[:]) = [16]byte(src[:16])
-	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
-	return binary.LittleEndian.Uint64(src[:])&masks[0] | binary.LittleEndian.Uint64(src[8:])&masks[1] |
-		binary.LittleEndian.Uint64(src[16:])&masks[2] | binary.LittleEndian.Uint64(src[24:])&masks[3]
 }

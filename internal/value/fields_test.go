@@ -79,7 +79,8 @@ func checkRoundTrip(t *testing.T, typ *schema.Type, stored *schema.Vector) {
 }
 
 func sampleTexts() []string {
-	texts := []string{"NULL", `{"b": [1, 2.5], "a": "\n"}`, strings.Repeat("x", 33), strings.Repeat("x", 39) + "é", strings.Repeat("x", 32) + "\xff", "NULL"}
+	texts := []string{"NULL", `{"b": [1, 2.5], "a": "\n"}`, strings.Repeat("x", 33), strings.Repeat("x", 39) + "é", strings.Repeat("x", 32) + "\xff", "NULL",
+		"a\xc3", "", "\xa9b", "é", "€", "\u0080", strings.Repeat("é", 40)}
 	r := rand.New(rand.NewPCG(3, 4))
 	for _, f := range families() {
 		literals := strings.Split(f.literals, "|")

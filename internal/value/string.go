@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/internal/collation"
+	"github.com/pbxtload/pbxtload/internal/simd"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -19,6 +20,8 @@ type stringLimits struct {
 	charset    *collation.Charset
 	holdsAll   bool // every character
 	holdsASCII bool
+	// leads start two-byte characters that the column is certain to keep.
+	leads simd.Leads
 	// length is the most characters of a CHAR or VARCHAR, and the most bytes of the rest.
 	length int
 	// asciiBytes is the length of the longest ASCII string that fits.
@@ -51,6 +54,11 @@ func (p *Parser) setStringLimits() (err error) {
 	}
 	limits.holdsAll = name == "utf8mb4"
 	limits.holdsASCII = limits.holdsAll || limits.charset.Holds(allASCII)
+	if limits.charset.IsUTF8() {
+		limits.leads = simd.AllLeads
+	} else if name == "latin1" {
+		limits.leads = simd.Leads{First: 0xC3, Count: 1} // À to ÿ
+	}
 	if kind == schema.Text {
 		limits.asciiBytes /= limits.unit()
 	}

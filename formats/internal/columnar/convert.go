@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/simd"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -270,8 +271,9 @@ func firstNotUTF8(raw *schema.Vector) int {
 	if value.IsASCII(raw.Data) {
 		return -1
 	}
+	plain := simd.PlainPrefix(raw.Data, simd.AllLeads)
 	splitsCharacter := func(at uint32) bool { return int(at) < len(raw.Data) && !utf8.RuneStart(raw.Data[at]) }
-	if utf8.Valid(raw.Data) && !slices.ContainsFunc(raw.Offsets, splitsCharacter) {
+	if utf8.Valid(raw.Data[plain:]) && !slices.ContainsFunc(raw.Offsets, splitsCharacter) {
 		return -1
 	}
 	for i := range raw.Len() {

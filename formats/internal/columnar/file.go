@@ -30,6 +30,8 @@ type Stretch struct {
 	Size int64
 	// Column returns a reader of one field. It is called on any goroutine.
 	Column func(field int, c *Converter) (ColumnReader, error)
+	// Release, if not nil, may be called once to have the memory reused.
+	Release func()
 }
 
 // StretchRows is the most rows that a stretch usually has.

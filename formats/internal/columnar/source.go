@@ -72,6 +72,7 @@ func (d *dataset) chunk(p *part, stretch *Stretch, first int64) formats.Chunk {
 	return formats.Chunk{
 		Table: d.table, Input: p.input.Name(), Numbered: true, Replay: &formats.Replay{Format: string(input.JSONL)},
 		Hash: [2]uint64{hash.Hi, hash.Lo}, Size: stretch.Size + min(flushBytes, 64*stretch.Rows*int64(len(d.columns))),
+		Release: stretch.Release,
 		Parse: func(out formats.Output) error {
 			err := d.parse(p, stretch, first, out)
 			if misfit, ok := errors.AsType[*misfitError](err); ok {

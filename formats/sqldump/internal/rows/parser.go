@@ -49,6 +49,7 @@ type parser struct {
 	weight   int   // estimated bytes in the batch
 	scratch  []byte
 	decoded  []byte
+	bulk
 }
 
 func newParser(session *Session, piece *split.Piece, out formats.Output) (*parser, error) {
@@ -133,6 +134,11 @@ func (p *parser) bracketedRows(cut error) error {
 	for {
 		p.skipSpace()
 		p.startRow()
+		if some, err := p.bulkRows(); err != nil {
+			return err
+		} else if some {
+			continue
+		}
 		if p.peek() != '(' && p.acceptWord("row") {
 			p.skipSpace()
 		}
@@ -175,7 +181,12 @@ func (p *parser) endRow(problem *formats.Error, text func() []byte) error {
 		return p.out.Reject(problem, text())
 	}
 	p.batch.Lines = append(p.batch.Lines, p.line)
-	if p.weight += p.pos - p.rowStart + 8*len(p.columns); p.weight < FlushBytes {
+	return p.addWeight(p.pos-p.rowStart, 1)
+}
+
+// addWeight accounts for new rows, and passes the batch on if it is full.
+func (p *parser) addWeight(size, rows int) error {
+	if p.weight += size + 8*rows*len(p.columns); p.weight < FlushBytes {
 		return nil
 	}
 	p.warnOfUncertainKeys()

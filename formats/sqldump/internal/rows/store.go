@@ -85,7 +85,7 @@ func (p *parser) judge(c *column, text []byte, problem *value.Problem) *formats.
 
 // tolerate returns the problem if it is fatal, and otherwise warns of it.
 func (p *parser) tolerate(problem *formats.Error, fatal bool) *formats.Error {
-	if fatal || p.RefuseAdjusted {
+	if fatal || p.RefuseAdjusted || p.trying {
 		return problem
 	}
 	p.out.Warn(adjustedWarning, problem)

@@ -17,7 +17,7 @@ const (
 	copyRoom = 256
 )
 
-// values parses a row from after its opening bracket. This is the hot loop: a usual
+// values parses a row from after its opening bracket. A usual
 // value that is followed at once by a comma or the bracket takes its column's shortcut,
 // and all else goes to the general parser. No shortcut can pass the end of the span,
 // which is a semicolon, a comma between rows or the end of the piece.

@@ -3,7 +3,7 @@ package split
 import (
 	"math/bits"
 
-	"github.com/pbxtload/pbxtload/formats/internal/mask"
+	"github.com/pbxtload/pbxtload/internal/simd"
 )
 
 const blockBytes = 64
@@ -45,7 +45,7 @@ func skim(data []byte, marks *markSet, escapes bool, depth int, rows *int64) (n,
 			escaped, carry = escapedBytes(m.backslashes, carry)
 			quotes &^= escaped
 		}
-		inside ^= mask.RunningParity(quotes)
+		inside ^= simd.RunningParity(quotes)
 		outside := ^inside
 		// A dash matters only before another, which may be in the next block.
 		stops := (m.stops | m.backslashes | m.dashes&(m.dashes>>1|1<<63)) & outside

@@ -1,0 +1,185 @@
+package rows
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/pbxtload/pbxtload/formats/sqldump/internal/split"
+	"github.com/pbxtload/pbxtload/internal/simd"
+)
+
+// The places in a block's masks.
+const (
+	commaBits = iota
+	quoteBits
+	backslashBits
+	returnBits
+)
+
+var gridChars = [4]byte{commaBits: ',', quoteBits: '\'', backslashBits: '\\', returnBits: '\r'}
+
+// foreignBytes says which bytes of a string the session's character set has a say about.
+type foreignBytes uint8
+
+const (
+	noForeignBytes foreignBytes = iota
+	fourByteLeads
+	highBytes
+)
+
+// grid is a guess at where the values of some rows lie, made from commas and single quotes
+// alone. It is right up to the first value that is not what it seems, so each must be checked.
+type grid struct {
+	text  []byte
+	width int
+	// commas has the comma after each value; for a row's last, that after the bracket.
+	commas []uint32
+	// knotty is 1 for each value that has an escape, a second quoted part, a CR or a foreign byte.
+	knotty []uint8
+	// opens has the opening bracket of each row.
+	opens []uint32
+
+	blocks []simd.Matches
+	// Value i of the current column is text[starts[i]:ends[i]], or NULL if starts[i] > ends[i].
+	// unusual lists the rows where it is neither, in order.
+	starts, ends, unusual []uint32
+}
+
+// find looks for rows of width values in text, which starts with one. Only rows that a comma
+// follows count.
+func (g *grid) find(text []byte, width int, foreign foreignBytes) {
+	g.text, g.width = text, width
+	blocks := (len(text) - 1) / simd.BlockBytes // so that a byte follows each comma
+	g.blocks = slices.Grow(g.blocks[:0], blocks)[:blocks]
+	simd.Match(g.blocks, text, &gridChars)
+	g.markKnots(foreign)
+	g.commas = simd.AppendPositions(g.commas[:0], g.blocks, commaBits, 0)
+	g.noteKnots()
+	g.opens = g.opens[:0]
+	for open, last := 0, width-1; last < len(g.commas); last += width {
+		for open < len(text) && split.IsSpace(text[open]) {
+			open++
+		}
+		comma := int(g.commas[last])
+		if text[open] != '(' || text[comma-1] != ')' {
+			break
+		}
+		g.opens, open = append(g.opens, uint32(open)), comma+1
+	}
+}
+
+// markKnots drops the commas in strings, and leaves what makes a value knotty in place of the quotes.
+func (g *grid) markKnots(foreign foreignBytes) {
+	var inside, escapes, closed, seeking uint64 // what a block hands to the next
+	for i := range g.blocks {
+		block := &g.blocks[i]
+		escaped := escapes
+		escapes = 0
+		for rest := block[backslashBits] &^ escaped; rest != 0; {
+			first := rest & -rest
+			escaped, escapes, rest = escaped|first<<1, first>>63, rest&^(first|first<<1)
+		}
+		quotes := block[quoteBits] &^ escaped
+		quoted := inside ^ simd.RunningParity(quotes)
+		commas, opening, closing := block[commaBits]&^quoted, quotes&quoted, quotes&^quoted
+		// The carry runs from each closing quote to the next comma or opening one.
+		var reached uint64
+		reached, seeking = bits.Add64(^(commas | opening), closing<<1|closed, seeking)
+		inside, closed = -(quoted >> 63), closing>>63
+		block[commaBits], block[quoteBits] = commas, reached&opening|block[backslashBits]|block[returnBits]&quoted
+		if foreign != noForeignBytes {
+			block[quoteBits] |= foreign.in(g.text[i*simd.BlockBytes:])
+		}
+	}
+}
+
+// in marks the foreign bytes of the block that starts text.
+func (f foreignBytes) in(text []byte) (marks uint64) {
+	for at := 0; at < simd.BlockBytes; at += 8 {
+		w := binary.LittleEndian.Uint64(text[at:])
+		if f == fourByteLeads {
+			w &= w << 1
+			w &= w << 2
+		}
+		marks |= (w & highBits >> 7) * 0x0102040810204080 >> 56 << at
+	}
+	return marks
+}
+
+func (g *grid) noteKnots() {
+	g.knotty = append(g.knotty[:0], make([]uint8, len(g.commas)+1)...)
+	before := 0
+	for i := range g.blocks {
+		commas := g.blocks[i][commaBits]
+		for rest := g.blocks[i][quoteBits]; rest != 0; rest &= rest - 1 {
+			g.knotty[before+bits.OnesCount64(commas&(rest&-rest-1))] = 1
+		}
+		before += bits.OnesCount64(commas)
+	}
+}
+
+// bounds returns where a value starts, and the comma or bracket after it.
+func (g *grid) bounds(row, k int) (start, end uint32) {
+	if start, end = g.opens[row]+1, g.commas[row*g.width+k]; k > 0 {
+		start = g.commas[row*g.width+k-1] + 1
+	}
+	if k == g.width-1 {
+		end--
+	}
+	return start, end
+}
+
+// place finds value k of the first rows.
+func (g *grid) place(rows, k int, c *column) {
+	g.starts, g.ends, g.unusual = slices.Grow(g.starts[:0], rows)[:rows], slices.Grow(g.ends[:0], rows)[:rows], g.unusual[:0]
+	g.spreadBounds(k)
+	text, ends, knotty := g.text, g.ends[:rows], g.knotty[k:]
+	quoted, known := c.shortcut != numberShortcut, c.shortcut != noShortcut
+	for row, start := range g.starts {
+		end, first := ends[row], text[start]
+		switch {
+		case first == '\'' && quoted && known && end > start+1 && text[end-1] == '\'' && knotty[row*g.width] == 0:
+			g.starts[row], ends[row] = start+1, end-1
+		case first == 'N' && c.nullable && known && string(text[start:end]) == "NULL":
+			g.starts[row] = end + 1
+		case quoted || start == end || knotty[row*g.width] != 0:
+			g.unusual = append(g.unusual, uint32(row))
+		}
+	}
+	g.unusual = append(g.unusual, uint32(rows))
+}
+
+// spreadBounds fills starts and ends with the bounds of value k, less a leading space.
+func (g *grid) spreadBounds(k int) {
+	starts, ends := g.starts, g.ends[:len(g.starts)]
+	firstStart, firstEnd := g.bounds(0, k)
+	before, stride := g.opens, 1
+	if k > 0 {
+		before, stride = g.commas[k-1:], g.width
+	}
+	after, width, bracket := g.commas[k:], g.width, g.commas[k]-firstEnd
+	for row := range starts {
+		starts[row], ends[row] = before[row*stride]+1, after[row*width]-bracket
+	}
+	if g.text[firstStart] == ' ' { // a dump keeps to its style
+		for row, start := range starts {
+			if g.text[start] == ' ' {
+				starts[row]++
+			}
+		}
+	}
+}
+
+// appendLines appends the line of each of the first rows, given that of the first.
+func (g *grid) appendLines(lines []int64, rows int, line int64) []int64 {
+	oneLine, from := bytes.IndexByte(g.text[:g.opens[rows-1]], '\n') < 0, uint32(0)
+	for _, open := range g.opens[:rows] {
+		if !oneLine {
+			line, from = line+int64(bytes.Count(g.text[from:open], []byte{'\n'})), open
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}

@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package block
-
-func spanOf(words []int64) span { return spanPortably(words) }
