@@ -95,13 +95,14 @@ func serverText(c *schema.Column) string {
 		return "CAST(" + text + " AS BINARY)"
 	}
 	if (t.Kind == schema.Float || t.Kind == schema.Double) && t.Length == 0 {
-		// MySQL squeezes such a column into its display width when it makes a string of it,
-		// but not the result of arithmetic. A FLOAT's own string has the six digits that count.
+		// MySQL squeezes such a number into its display width when it makes a string of it,
+		// except in JSON. A FLOAT's own string has the six digits that count.
 		width := 22
 		if t.Kind == schema.Float {
 			text, width = "CONCAT("+text+")", 12
 		}
-		if text += " * 1e0"; t.Zerofill {
+		text = "NULLIF(TRIM(TRAILING '.0' FROM TRIM(']' FROM TRIM('[' FROM JSON_ARRAY(" + text + " * 1e0)))), 'null')"
+		if t.Zerofill {
 			text = fmt.Sprintf("LPAD(%[1]s, GREATEST(%[2]d, LENGTH(%[1]s)), '0')", text, width)
 		}
 	}
