@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/engine"
+	"github.com/pbxtload/pbxtload/internal/bytesize"
 	"github.com/pbxtload/pbxtload/internal/display"
 )
 
@@ -154,15 +155,11 @@ func (c *commandLine) parse(args []string, names ...string) error {
 	} else if c.NArg() != len(names) {
 		return usagef("give %s; see --help", strings.Join(names, " and "))
 	}
-	size := c.memory
-	if strings.TrimRight(size, "KMGTkmgt") != size {
-		size += "iB" // as pbxtload reads 256M
-	}
-	memory, err := humanize.ParseBytes(size)
-	if err != nil || memory == 0 || memory >= 1<<60 {
+	memory, err := bytesize.Parse(c.memory)
+	if err != nil {
 		return usagef("--memory %q is not a size such as 256MiB or 4GiB", c.memory)
 	}
-	c.engine.Memory = int64(memory)
+	c.engine.Memory = memory
 	return nil
 }
 

@@ -5,12 +5,8 @@ import (
 	"math/bits"
 )
 
-const (
-	// GatherRoom is the spare capacity that lets Gather move each short value in one go.
-	GatherRoom = 64
-	// longValue is the length above which a plain copy is as fast.
-	longValue = 512
-)
+// GatherRoom is the spare capacity that lets Gather move each short value in one go.
+const GatherRoom = 64
 
 // Gather lays values side by side in dst from position at. Value i is to end at ends[i], and
 // stops in src at stops[i]. The capacity of dst past the last value may be overwritten.

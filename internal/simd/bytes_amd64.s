@@ -6,6 +6,7 @@
 #define AT R8
 #define END R9
 #define LENGTH CX
+#define LONGEST 512 // above which a plain copy is as fast
 
 // gatherWide stops at a value that is long, or is not safely within both buffers.
 // func gatherWide(dst []byte, at int, ends []uint32, src []byte, stops *uint32) int
@@ -50,7 +51,7 @@ done:
 	RET
 
 long:
-	CMPQ LENGTH, $const_longValue
+	CMPQ LENGTH, $LONGEST
 	JA   done
 
 more:
