@@ -5,6 +5,7 @@ package checksum
 
 import (
 	"context"
+	"sync"
 
 	"github.com/pbxtload/pbxtload/internal/parallel"
 	"github.com/pbxtload/pbxtload/schema"
@@ -35,8 +36,13 @@ type Options struct {
 type summand struct {
 	rows     int
 	digest   Digest
-	messages messages
+	messages *messages // nil without a chain
 }
+
+// spareMessages passes memory from batch to batch, and from table to table.
+var spareMessages = sync.Pool{New: func() any { return new(messages) }}
+
+const mostSpareBytes = 32 << 20
 
 // Sum reads all rows and returns their count, chain and digest.
 func Sum(ctx context.Context, rows schema.Rows, o Options) (Result, error) {
@@ -45,16 +51,22 @@ func Sum(ctx context.Context, rows schema.Rows, o Options) (Result, error) {
 	links := chain{algorithm: o.Algorithm, linkMany: fastSHA1()}
 	produce := func(b *schema.Batch, out *summand) error {
 		out.rows = b.Len()
-		out.messages.reset(o.Algorithm)
 		if o.SkipChain {
 			out.digest = DigestOf(types, b)
 		} else {
-			out.digest = digestAndLayOut(types, b, &out.messages)
+			out.messages = spareMessages.Get().(*messages)
+			out.messages.reset(o.Algorithm)
+			out.digest = digestAndLayOut(types, b, out.messages)
 		}
 		return nil
 	}
 	consume := func(out *summand) error {
-		links.extend(&out.messages)
+		if m := out.messages; m != nil {
+			links.extend(m)
+			if out.messages = nil; cap(m.data) <= mostSpareBytes {
+				spareMessages.Put(m)
+			}
+		}
 		result.Rows += int64(out.rows)
 		result.Digest = result.Digest.Add(out.digest)
 		if o.Progress != nil {

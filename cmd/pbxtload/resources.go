@@ -23,7 +23,10 @@ const (
 	mostHugePageBytes = 512 << 20
 )
 
-var ballast []byte
+var (
+	ballast []byte
+	cores   = runtime.GOMAXPROCS(0)
+)
 
 // resources are the flags that say how much of the machine a command may use.
 type resources struct {
@@ -44,7 +47,11 @@ func (r *resources) apply() (engine.Options, error) {
 		return engine.Options{}, usagef("--workers cannot be negative")
 	}
 	if r.workers == 0 {
-		r.workers = runtime.GOMAXPROCS(0)
+		r.workers = cores
+	}
+	if os.Getenv("GOMAXPROCS") == "" {
+		// The runtime is slow to take a processor back from a thread that waits for the disk.
+		runtime.GOMAXPROCS(cores + 1)
 	}
 	if os.Getenv("GOMEMLIMIT") == "" && ballast == nil {
 		ballast = make([]byte, ballastBytes)

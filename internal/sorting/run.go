@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"hash/crc32"
+	"sync"
 
 	"github.com/pbxtload/pbxtload/internal/block"
 	"github.com/pbxtload/pbxtload/schema"
@@ -159,8 +160,12 @@ func (f *runFormer) holdsOneBatch() bool {
 	return len(f.runs) == 0 && f.cost > 0 && f.cost <= f.budget.batchCost && f.unordered.Len() <= batchRows
 }
 
+// leftBatches passes the results of small sorts on to the next.
+var leftBatches = sync.Pool{New: func() any { return new(schema.Batch) }}
+
 func (f *runFormer) sortedCopy() *schema.Batch {
-	sorted := schema.NewBatch(f.types)
+	sorted := leftBatches.Get().(*schema.Batch)
+	sorted.Reset(f.types)
 	sorted.AppendPicked(&f.unordered, f.sorter.Order(f.key, &f.unordered))
 	return sorted
 }

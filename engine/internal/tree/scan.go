@@ -54,17 +54,49 @@ func (t *Tree) Cuts(lo, hi []byte) [][]byte {
 // its blocks without a look at their keys, so the run need not be sorted.
 func (t *Tree) Scan(ids []int) schema.Rows {
 	s := &scan{types: t.Shape.TypesOf(ids)}
-	s.readers.New = func() any { return t.NewReader(ids, nil) }
 	if len(t.Runs) == 1 {
 		starts := groupBlocks(t.Runs[0].Blocks)
 		s.parts = len(starts) - 1
-		s.read = func(r *Reader, part int) (*schema.Batch, error) { return r.blocks(starts[part], starts[part+1]) }
+		s.read = func(part int, use batchUser) error {
+			r := t.NewReader(ids, nil)
+			defer r.borrowMemory()()
+			return use(r.blocks(starts[part], starts[part+1]))
+		}
 	} else if len(t.Runs) > 1 {
-		cuts := t.Cuts(nil, nil)
+		cuts, readers := t.Cuts(nil, nil), &sync.Pool{New: func() any { return t.NewReader(ids, nil) }}
 		s.parts = len(cuts) - 1
-		s.read = func(r *Reader, part int) (*schema.Batch, error) { return r.Between(cuts[part], cuts[part+1]) }
+		s.read = func(part int, use batchUser) error {
+			r := readers.Get().(*Reader)
+			defer readers.Put(r)
+			return use(r.Between(cuts[part], cuts[part+1]))
+		}
 	}
 	return s
+}
+
+// scanMemory is what reading the blocks of one run takes. It passes from scan to scan,
+// which matters where there are thousands of small tables.
+type scanMemory struct {
+	rows   schema.Batch
+	buffer []byte
+}
+
+var scanMemories = sync.Pool{New: func() any { return new(scanMemory) }}
+
+func (r *Reader) borrowMemory() (giveBack func()) {
+	const slack = 8 << 20
+	m, page := scanMemories.Get().(*scanMemory), &r.runs[0].current
+	r.rows, page.buffer = m.rows, m.buffer
+	return func() {
+		m.rows, m.buffer = r.rows, page.buffer
+		held := cap(m.buffer)
+		for _, v := range m.rows.Columns[:cap(m.rows.Columns)] {
+			held += 8*cap(v.Ints) + cap(v.Data)
+		}
+		if held < 4*m.rows.Size()+slack { // else another table's large values have left it so
+			scanMemories.Put(m)
+		}
+	}
 }
 
 // groupBlocks returns the first block of each part, and then the number of blocks.
@@ -102,22 +134,22 @@ func (r *Reader) appendWhole(run *runReader, index int) error {
 // Block returns the rows of one block of the only run, valid until the next call.
 func (r *Reader) Block(index int) (*schema.Batch, error) { return r.blocks(index, index+1) }
 
+type batchUser func(*schema.Batch, error) error
+
 type scan struct {
-	types   []schema.Type
-	parts   int
-	read    func(r *Reader, part int) (*schema.Batch, error)
-	readers sync.Pool
+	types []schema.Type
+	parts int
+	read  func(part int, use batchUser) error
 }
 
 func (s *scan) Types() []schema.Type { return s.types }
 func (s *scan) Parts() int           { return s.parts }
 
 func (s *scan) ReadPart(part int, yield func(*schema.Batch) error) error {
-	reader := s.readers.Get().(*Reader)
-	defer s.readers.Put(reader)
-	batch, err := s.read(reader, part)
-	if err != nil || batch.Len() == 0 {
-		return err
-	}
-	return yield(batch)
+	return s.read(part, func(batch *schema.Batch, err error) error {
+		if err != nil || batch.Len() == 0 {
+			return err
+		}
+		return yield(batch)
+	})
 }
