@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"runtime"
 
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -94,6 +95,18 @@ func (b *Block) InWords(column int) bool {
 	}
 	id, _, _ := b.entry(column)
 	return id.inWords()
+}
+
+// Warm reads the start of the first columns, so that a lookup waits for their headers all at
+// once and not one after another.
+func (b *Block) Warm() {
+	const mostColumns = 32
+	var sum byte
+	for column := range min(b.columns, mostColumns) {
+		_, _, offset := b.entry(column)
+		sum += b.data[offset]
+	}
+	runtime.KeepAlive(sum)
 }
 
 // AppendColumn adds all of a column's values to dst, which must have the

@@ -89,6 +89,35 @@ func (k *Key) Append(dst []byte, b *schema.Batch, row int) []byte {
 	return dst
 }
 
+// Narrow returns a range of b's sorted rows, before which all keys are below the given one and
+// after which all are above. If keys start with a number it guesses from that, which misses the
+// processor's caches far less often than halving does.
+func (k *Key) Narrow(b *schema.Batch, key []byte) (from, to int) {
+	const guesses, margin = 3, 4
+	f := &k.fields[0]
+	v := &b.Columns[f.position]
+	if to = v.Len(); !f.inWords() || len(v.Nulls) > 0 || len(key) < 9 || key[0] != valueTag^byte(f.invert) || to == 0 {
+		return 0, to
+	}
+	words, sought := v.Ints, binary.BigEndian.Uint64(key[1:])
+	first, last := f.rank(words[0]), f.rank(words[to-1])
+	if sought < first || sought > last || first == last {
+		return 0, to
+	}
+	rowsPerUnit, guess, found := float64(to-1)/float64(last-first), 0, first
+	for range guesses {
+		guess = min(max(guess+int(max(min(float64(int64(sought-found))*rowsPerUnit, 1<<30), -1<<30)), 0), to-1)
+		found = f.rank(words[guess])
+	}
+	if below := guess - margin; below >= 0 && f.rank(words[below]) < sought {
+		from = below + 1
+	}
+	if above := guess + margin; above < to && f.rank(words[above]) > sought {
+		to = above
+	}
+	return from, to
+}
+
 func (f *field) inWords() bool { return f.appendKey == nil }
 
 func (f *field) append(dst []byte, v *schema.Vector, row int) []byte {

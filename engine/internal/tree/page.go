@@ -106,7 +106,8 @@ func (p *page) decodeKeys(types []schema.Type, sources []source) error {
 
 // search returns the first row whose key is at least the given one, and whether it is equal.
 func (p *page) search(order *sorting.Key, key []byte, scratch *[]byte) (row int, equal bool) {
-	for end := p.block.Rows(); row < end; {
+	row, end := order.Narrow(&p.keys, key)
+	for row < end {
 		middle := (row + end) / 2
 		*scratch = order.Append((*scratch)[:0], &p.keys, middle)
 		switch sign := bytes.Compare(*scratch, key); {

@@ -152,6 +152,9 @@ func (r *Reader) Get(key []byte, into *schema.Batch) (found bool, err error) {
 		if err != nil {
 			return false, err
 		}
+		if r.wanted > 1 {
+			p.block.Warm()
+		}
 		row, equal := run.find(p, r.tree.Shape.Key, key, &r.key)
 		if !equal {
 			continue
