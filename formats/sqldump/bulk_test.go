@@ -14,7 +14,7 @@ import (
 var bulkColumns = [][]string{
 	{"INT", "7", "-12", "123456789", "NULL"},
 	{"BIGINT UNSIGNED NOT NULL", "0", "18446744073709551615"},
-	{"DECIMAL(8,2)", "1.50", "-0.05", "NULL"},
+	{"DECIMAL(8,2)", "1.50", "'2.25'", "-0.05", "NULL"},
 	{"DOUBLE", "1.5", "-0", "2e10"},
 	{"DATETIME", "'2020-01-02 03:04:05'", "NULL"},
 	{"ENUM('a','é','7')", "'a'", "'7'"},

@@ -94,8 +94,22 @@ func (p *Parser) quickNumbers(v *schema.Vector, data []byte, starts, ends []uint
 	return i
 }
 
-// quickStrings first lays the strings out, then copies them, and then checks their text as one.
-func (p *Parser) quickStrings(v *schema.Vector, data []byte, starts, ends []uint32) int {
+// quickStrings takes small steps after a string that is not kept, since that wastes the rest of its step.
+func (p *Parser) quickStrings(v *schema.Vector, data []byte, starts, ends []uint32) (done int) {
+	const mostCaution, longestStep = 12, 1 << 12
+	for done < len(starts) {
+		to := min(done+longestStep>>p.caution, len(starts))
+		if done += p.copyStrings(v, data, starts[done:to], ends[done:to]); done < to {
+			p.caution = min(p.caution+4, mostCaution)
+			break
+		}
+		p.caution = max(p.caution-1, 0)
+	}
+	return done
+}
+
+// copyStrings first lays the strings out, then copies them, and then checks their text as one.
+func (p *Parser) copyStrings(v *schema.Vector, data []byte, starts, ends []uint32) int {
 	before, at := v.Len(), len(v.Data)
 	count := p.layOutStrings(v, data, starts, ends)
 	size := int(v.Offsets[before+count])

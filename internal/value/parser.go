@@ -61,6 +61,9 @@ type Parser struct {
 	labels               labelIndex
 	json                 jsonWriter
 
+	// caution is how often to halve the number of strings that are copied at once.
+	caution int
+
 	// Scratch memory.
 	digits, spelled, fitted []byte
 	oneWord                 schema.Vector

@@ -12,6 +12,7 @@ import (
 	"github.com/pbxtload/pbxtload/cmd/pbxtsql/internal/values"
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/internal/ddl"
+	"github.com/pbxtload/pbxtload/internal/restore"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -77,16 +78,7 @@ func (s *State) DatabaseCollation(database string) (string, error) {
 	if len(objects) == 0 {
 		return "", err
 	}
-	tokens, err := objectTokens(objects[0])
-	if err != nil {
-		return "", err
-	}
-	for !tokens.AtEnd() && !tokens.Accept("DATABASE") && !tokens.Accept("SCHEMA") {
-		tokens.Next()
-	}
-	tokens.Accept("IF", "NOT", "EXISTS")
-	tokens.Next()
-	return ddl.ParseDatabaseOptions(tokens)
+	return restore.DatabaseCollation(objects[0].SQL, false)
 }
 
 func objectTokens(object schema.Object) (*ddl.Tokens, error) {

@@ -41,7 +41,7 @@ func (p *parser) bulkRows() (bool, error) {
 	start := p.pos
 	g.find(p.data[start:min(start+max(gridBytes, gridBytesPerColumn*len(p.fields)), len(p.data))], len(p.fields), p.foreignBytes())
 	rows := p.readGrid(g)
-	if rows >= leastGridRows {
+	if rows >= leastGridRows && 2*int(g.opens[rows-1]) >= len(g.text) { // else most of the work was in vain
 		p.nextPause = 0
 	} else if start+len(g.text) < len(p.data) || rows < len(g.opens) {
 		p.nextPause = 4*p.nextPause + 1
@@ -98,7 +98,13 @@ func (p *parser) readColumn(g *grid, base, k, rows int) int {
 			unusual = unusual[1:]
 		}
 		start, end := g.bounds(row, k)
-		if p.pos = base + int(start); p.generalValue(c) != nil || p.pos != base+int(end) {
+		found, problem := p.shortcutValue(c, base+int(start))
+		if found == 0 && problem == nil {
+			p.pos = base + int(start)
+			problem = p.generalValue(c)
+			found = p.pos
+		}
+		if problem != nil || found != base+int(end) {
 			return row
 		}
 	}

@@ -136,15 +136,15 @@ func (g *grid) place(rows, k int, c *column) {
 	g.starts, g.ends, g.unusual = slices.Grow(g.starts[:0], rows)[:rows], slices.Grow(g.ends[:0], rows)[:rows], g.unusual[:0]
 	g.spreadBounds(k)
 	text, ends, knotty := g.text, g.ends[:rows], g.knotty[k:]
-	quoted, known := c.shortcut != numberShortcut, c.shortcut != noShortcut
+	bare, known := c.shortcut == numberShortcut, c.shortcut != noShortcut
 	for row, start := range g.starts {
 		end, first := ends[row], text[start]
 		switch {
-		case first == '\'' && quoted && known && end > start+1 && text[end-1] == '\'' && knotty[row*g.width] == 0:
+		case first == '\'' && known && end > start+1 && text[end-1] == '\'' && knotty[row*g.width] == 0:
 			g.starts[row], ends[row] = start+1, end-1
 		case first == 'N' && c.nullable && known && string(text[start:end]) == "NULL":
 			g.starts[row] = end + 1
-		case quoted || start == end || knotty[row*g.width] != 0:
+		case !bare || start == end || knotty[row*g.width] != 0:
 			g.unusual = append(g.unusual, uint32(row))
 		}
 	}

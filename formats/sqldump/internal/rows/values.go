@@ -24,26 +24,9 @@ const (
 func (p *parser) values() *formats.Error {
 	data, i := p.piece, p.pos
 	for k, c := range p.fields {
-		if i < len(data) && data[i] == ' ' {
-			i++
-		}
-		end := 0
-		if i+8 <= len(data) {
-			switch first := data[i]; {
-			case first == '\'' || first == '"' && !p.Syntax.ANSIQuotes:
-				if c.shortcut == copyShortcut {
-					end = c.copyString(data, i)
-				} else if c.shortcut != noShortcut {
-					var problem *formats.Error
-					if end, problem = p.parseString(c, i); problem != nil {
-						return problem
-					}
-				}
-			case first == 'N':
-				end = c.null(data, i)
-			case c.shortcut == numberShortcut:
-				end = c.number(data, i)
-			}
+		end, problem := p.shortcutValue(c, i)
+		if problem != nil {
+			return problem
 		}
 		if end == 0 {
 			p.pos = i
@@ -64,6 +47,29 @@ func (p *parser) values() *formats.Error {
 		return nil
 	}
 	return p.fill(p.omitted)
+}
+
+// shortcutValue returns the position after the value at i, or 0 if no shortcut took it.
+func (p *parser) shortcutValue(c *column, i int) (int, *formats.Error) {
+	data := p.piece
+	if i+8 >= len(data) {
+		return 0, nil
+	} else if data[i] == ' ' {
+		i++
+	}
+	switch first := data[i]; {
+	case first == '\'' || first == '"' && !p.Syntax.ANSIQuotes:
+		if c.shortcut == copyShortcut {
+			return c.copyString(data, i), nil
+		} else if c.shortcut != noShortcut {
+			return p.parseString(c, i)
+		}
+	case first == 'N':
+		return c.null(data, i), nil
+	case c.shortcut == numberShortcut:
+		return c.number(data, i), nil
+	}
+	return 0, nil
 }
 
 func endsValue(data []byte, i int) bool { return i < len(data) && (data[i] == ',' || data[i] == ')') }
