@@ -25,14 +25,15 @@ demo:
 	bin/pbxtload check bin/demo.pbxt
 	bin/pbxtload export bin/demo.pbxt --table suppliers --format jsonl
 
+# lint runs all of vet, so the tests leave out their part of it.
 test:
 	@scripts/missing-tools
-	go test -tags $(TAGS) ./...
-	go test -tags purego ./schema ./internal/block
+	go test -vet=off -tags $(TAGS) ./...
+	go test -vet=off -tags purego ./schema ./internal/block
 
 # The packages whose goroutines share memory.
 race:
-	go test -race -short ./engine/... ./ingest ./ingest/internal/pipeline ./checksum ./internal/parallel
+	go test -vet=off -race -short ./engine/... ./ingest ./ingest/internal/pipeline ./checksum ./internal/parallel
 
 lint:
 	go vet ./...
