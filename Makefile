@@ -29,11 +29,12 @@ demo:
 test:
 	@scripts/missing-tools
 	go test -vet=off -tags $(TAGS) ./...
-	go test -vet=off -tags purego ./schema ./internal/block
+	GODEBUG=cpu.all=off go test -vet=off ./schema ./internal/block ./internal/value ./formats/csv ./formats/sqldump
 
 # The packages whose goroutines share memory.
+RACED ?= ./engine/... ./ingest/internal/pipeline ./checksum ./internal/parallel ./ingest
 race:
-	go test -vet=off -race -short ./engine/... ./ingest ./ingest/internal/pipeline ./checksum ./internal/parallel
+	go test -vet=off -race -short $(RACED)
 
 lint:
 	go vet ./...
