@@ -25,6 +25,14 @@ type Definitions struct {
 // Renaming is a table's old and new name.
 type Renaming struct{ From, To schema.Name }
 
+// Check refuses the renaming if the object is a trigger of the table, since its SQL names the table.
+func (r Renaming) Check(object *schema.Object) error {
+	if r.From != (schema.Name{Database: object.Database, Table: object.Table}) {
+		return nil
+	}
+	return failure(ErrInvalid, "table %s cannot be renamed: its trigger %q would keep the old name", r.From, object.Name)
+}
+
 // Define changes definitions, all as one commit.
 func (s *Store) Define(d Definitions) (commit Commit, err error) {
 	err = s.change(func(op *operation) error {
@@ -52,8 +60,8 @@ func (v *version) define(d *Definitions) error {
 			return err
 		}
 		for _, object := range v.objects {
-			if renaming.From == (schema.Name{Database: object.Database, Table: object.Table}) {
-				return failure(ErrInvalid, "table %s cannot be renamed: its trigger %q would keep the old name", renaming.From, object.Name)
+			if err := renaming.Check(object); err != nil {
+				return err
 			}
 		}
 		state = state.clone()

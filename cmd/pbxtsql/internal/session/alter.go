@@ -55,11 +55,16 @@ func (s *Session) checkRenaming(renaming engine.Renaming) error {
 	} else if s.findTable(renaming.To) != nil || s.checkFree(renaming.To) != nil {
 		return sql.ErrTableAlreadyExists.New(renaming.To.Table)
 	}
-	triggered, err := s.state.HasTriggers(renaming.From)
-	if triggered {
-		return fmt.Errorf("table %s cannot be renamed: its triggers would keep the old name", renaming.From)
+	tx, err := s.state.Tx()
+	if err != nil {
+		return err
 	}
-	return err
+	for _, object := range tx.Objects() {
+		if err := renaming.Check(&object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // apply makes a change as one commit. It rewrites the rows unless just one index comes or goes.

@@ -225,7 +225,7 @@ func TestTriggersStopRenaming(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, statement := range []string{"RENAME TABLE t TO u", "ALTER TABLE t ADD m INT, RENAME TO u"} {
-		if _, err := c.try(statement); err == nil || !strings.Contains(err.Error(), "cannot be renamed: its trigger") {
+		if _, err := c.try(statement); err == nil || !strings.Contains(err.Error(), `trigger "stamp"`) {
 			t.Errorf("%s gave %v", statement, err)
 		}
 	}
