@@ -123,7 +123,7 @@ func (d *dump) writeDatabases(tables []Table, objects []schema.Object) error {
 		if strings.ContainsAny(name, "\r\n") {
 			return fmt.Errorf("database %q: a dump cannot hold a database name with a line break", name)
 		}
-		collation, err := restore.DatabaseCollation(statements[name], d.mariaDB)
+		collation, err := restore.DatabaseCollation(statements[name], ddl.Context{MariaDB: d.mariaDB})
 		if err != nil {
 			return fmt.Errorf("database %q: %w", name, err)
 		}

@@ -103,8 +103,8 @@ func ModeOf(object schema.Object) string {
 }
 
 // DatabaseCollation returns the default collation that a CREATE DATABASE sets, or "".
-func DatabaseCollation(statement string, mariaDB bool) (string, error) {
-	tokens, err := ddl.NewTokens([]byte(statement), ddl.Context{MariaDB: mariaDB})
+func DatabaseCollation(statement string, c ddl.Context) (string, error) {
+	tokens, err := ddl.NewTokens([]byte(statement), c)
 	if err != nil {
 		return "", err
 	}

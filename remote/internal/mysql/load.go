@@ -84,7 +84,7 @@ func (l *load) createDatabases(ctx context.Context) error {
 		if name == "" || slices.Contains(systemDatabases, name) {
 			return driver.Refused("the database %q is the server's own; leave its tables out with --skip", name)
 		}
-		collation, err := restore.DatabaseCollation(statements[name], l.dialect.MariaDB)
+		collation, err := restore.DatabaseCollation(statements[name], ddl.Context{MariaDB: l.dialect.MariaDB})
 		if err != nil {
 			return err
 		}

@@ -78,11 +78,15 @@ func (s *State) DatabaseCollation(database string) (string, error) {
 	if len(objects) == 0 {
 		return "", err
 	}
-	return restore.DatabaseCollation(objects[0].SQL, false)
+	return restore.DatabaseCollation(objects[0].SQL, contextOf(objects[0]))
 }
 
 func objectTokens(object schema.Object) (*ddl.Tokens, error) {
-	return ddl.NewTokens([]byte(object.SQL), ddl.Context{ANSIQuotes: strings.Contains(object.SQLMode, "ANSI")})
+	return ddl.NewTokens([]byte(object.SQL), contextOf(object))
+}
+
+func contextOf(object schema.Object) ddl.Context {
+	return ddl.Context{ANSIQuotes: strings.Contains(object.SQLMode, "ANSI")}
 }
 
 // HasTriggers reports whether a load has kept triggers for a table. They never run.
