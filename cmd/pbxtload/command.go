@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/pbxtload/pbxtload/internal/release"
 	"github.com/pbxtload/pbxtload/remote"
 )
 
@@ -80,7 +80,7 @@ func (s *session) dispatch(ctx context.Context, args []string) error {
 	}
 	switch name := args[0]; name {
 	case "--version", "version":
-		_, err := fmt.Fprintln(s.stdout, "pbxtload", buildVersion())
+		_, err := fmt.Fprintln(s.stdout, "pbxtload", release.Version(version))
 		return err
 	case "--help", "-h", "help":
 		if len(args) == 1 || args[1] == "help" {
@@ -168,11 +168,4 @@ func checkValues(flags *pflag.FlagSet, args []string) error {
 		}
 	}
 	return nil
-}
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pbxtload/pbxtload/ingest"
-	"github.com/pbxtload/pbxtload/remote"
 )
 
 // placeFlags open places as the flags of a command say.
@@ -48,7 +47,7 @@ func (s *session) usePlaces(ctx context.Context, f *placeFlags, names [][]string
 			return err
 		}
 		defer func() { err = errors.Join(err, places[i].Close()) }()
-		if o.At = nil; !remote.IsURL(names[i][0]) && !isStore(names[i][0]) {
+		if o.At = nil; places[i].IsInput() {
 			signal.Ignore(syscall.SIGPIPE) // it would end the program with the temporary store still there
 		}
 	}

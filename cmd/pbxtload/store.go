@@ -52,8 +52,3 @@ func findTable(snapshot *engine.Snapshot, name string) (*engine.Table, error) {
 	}
 	return table, nil
 }
-
-func isStore(dir string) bool {
-	store, err := engine.Open(dir, engine.Options{})
-	return err == nil && store.Close() == nil
-}

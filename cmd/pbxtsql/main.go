@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/pbxtload/pbxtload/engine"
 	"github.com/pbxtload/pbxtload/internal/bytesize"
 	"github.com/pbxtload/pbxtload/internal/display"
+	"github.com/pbxtload/pbxtload/internal/release"
 )
 
 const overview = `pbxtsql runs MySQL's SQL on a pbxtload store.
@@ -79,7 +79,7 @@ func run(ctx context.Context, t terminal, args []string) int {
 	case args[0] == "help", args[0] == "--help", args[0] == "-h":
 		fmt.Fprint(t.out, overview, exitCodes)
 	case args[0] == "--version", args[0] == "version":
-		fmt.Fprintln(t.out, "pbxtsql", buildVersion())
+		fmt.Fprintln(t.out, "pbxtsql", release.Version(version))
 	default:
 		err = usagef("there is no command %q: the commands are query and serve", args[0])
 	}
@@ -92,13 +92,6 @@ func run(ctx context.Context, t terminal, args []string) int {
 
 // version is set by the linker for a release.
 var version string
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
 
 // usageError is wrong usage, and statementError a statement that was refused.
 type (

@@ -57,7 +57,6 @@ func (d *dictionary) decode(leaf *node, c *columnar.Converter) error {
 	for i := 1; i < len(d.values.Offsets); i++ {
 		d.longest = max(d.longest, int(d.values.Offsets[i]-d.values.Offsets[i-1]))
 	}
-	d.values.Data = slices.Grow(d.values.Data, wideMove)
 	return nil
 }
 

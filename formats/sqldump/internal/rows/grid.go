@@ -75,12 +75,8 @@ func (g *grid) markKnots(foreign foreignBytes) {
 	var inside, escapes, closed, seeking uint64 // what a block hands to the next
 	for i := range g.blocks {
 		block := &g.blocks[i]
-		escaped := escapes
-		escapes = 0
-		for rest := block[backslashBits] &^ escaped; rest != 0; {
-			first := rest & -rest
-			escaped, escapes, rest = escaped|first<<1, first>>63, rest&^(first|first<<1)
-		}
+		var escaped uint64
+		escaped, escapes = split.EscapedBytes(block[backslashBits], escapes)
 		quotes := block[quoteBits] &^ escaped
 		quoted := inside ^ simd.RunningParity(quotes)
 		commas, opening, closing := block[commaBits]&^quoted, quotes&quoted, quotes&^quoted

@@ -71,13 +71,10 @@ func tabLayout(table *schema.Table, all bool) *Layout {
 // their count, or 0 if the row's end cannot be found.
 func (p *parser) tabFields() (count int, problem *formats.Error) {
 	for {
-		var l literal
-		var end byte
-		if !p.isBitField(count) {
-			l, end = p.tabField()
-		} else if l, end = p.bitField(p.fields[count]); end == misfit {
+		l, end := p.tabFieldAt(count)
+		if end == misfit {
 			return 0, p.misfitBits(p.fields[count])
-		} else if l.kind == nullLiteral {
+		} else if l.kind == nullLiteral && p.isBitField(count) {
 			p.warnIfNullIsBits(p.fields[count])
 		}
 		if end == 0 {

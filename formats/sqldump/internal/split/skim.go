@@ -42,7 +42,7 @@ func skim(data []byte, marks *markSet, escapes bool, depth int, rows *int64) (n,
 		quotes := m.quotes
 		if escapes && m.backslashes|carry != 0 {
 			var escaped uint64
-			escaped, carry = escapedBytes(m.backslashes, carry)
+			escaped, carry = EscapedBytes(m.backslashes, carry)
 			quotes &^= escaped
 		}
 		inside ^= simd.RunningParity(quotes)
@@ -73,8 +73,8 @@ func outermost(opens, closes uint64, depth int) (count int64) {
 	return count
 }
 
-// escapedBytes marks the bytes that follow a backslash which is not itself escaped.
-func escapedBytes(backslashes, carry uint64) (escaped, carryOut uint64) {
+// EscapedBytes marks the bytes that follow a backslash which is not itself escaped.
+func EscapedBytes(backslashes, carry uint64) (escaped, carryOut uint64) {
 	escaped = carry
 	for rest := backslashes &^ carry; rest != 0; {
 		first := rest & -rest
