@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
-	"github.com/pbxtload/pbxtload/internal/block"
 	"github.com/pbxtload/pbxtload/internal/parallel"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -79,7 +78,7 @@ func overwritten(existing, added *tree.Tree) schema.Rows {
 // their keys will hide the rows themselves.
 func (b *build) retire(ctx context.Context, rows schema.Rows) error {
 	shape := b.layout.rows
-	scratch := tree.Writer{Stream: b.op.scratch.Stream(), Encoder: block.NewEncoder(block.Light)}
+	scratch := tree.NewScratchWriter(b.op.scratch.Stream())
 	run, err := scratch.WriteRun(ctx, b.op.store.workers, shape, shape.IDs, rows)
 	if err != nil || len(run.Blocks) == 0 {
 		return err

@@ -38,7 +38,7 @@ func pieceOf(rows ...string) (p piece) {
 	return p
 }
 
-// writeSample makes a store with history, several runs, tombstones and a log.
+// writeSample makes a store with history, several runs, tombstones, a glossary and a log.
 func writeSample(t *testing.T, to string) {
 	dir := t.TempDir()
 	db := must(OpenDB(dir, Options{}))
@@ -50,6 +50,7 @@ func writeSample(t *testing.T, to string) {
 		must(load(t, s, Replace, sampleWords, pieceOf("mistake|undone")))
 		must(s.Rollback())
 		must(load(t, s, Upsert, sampleItems, pieceOf("7|seven|500", "300|new|500")))
+		loadVisits(t, s, 8)
 		must(s.Define(Definitions{PutObjects: []schema.Object{sampleView}}))
 		return nil
 	}))
@@ -124,13 +125,11 @@ func checkSample(t *testing.T, s *Store) {
 	for _, commit := range must(s.History()) {
 		kinds = append(kinds, commit.Kind)
 	}
-	same("history", kinds, strings.Fields("create create create replace rollback upsert define transactions"))
+	same("history", kinds, strings.Fields("create create create replace rollback upsert create define transactions"))
 	if objects := now.Objects(); !slices.Equal(objects, []schema.Object{sampleView}) {
 		t.Errorf("the objects are %v", objects)
 	}
-	if found := findings(t, s, CheckOptions{}); len(found) > 0 {
-		t.Errorf("check found %v", found)
-	}
+	checkVisits(t, s, 8, 1)
 }
 
 func TestStoresOfEveryFormatOpen(t *testing.T) {
@@ -147,7 +146,7 @@ func TestStoresOfEveryFormatOpen(t *testing.T) {
 		}
 		checkSample(t, reader)
 
-		writer := must(OpenWriter(dir, Options{}))
+		writer := must(OpenWriter(dir, Options{Workers: 1}))
 		checkSample(t, writer)
 		must(0, writer.Compact(t.Context(), nil))
 		checkSample(t, writer)

@@ -14,7 +14,6 @@ import (
 	"github.com/pbxtload/pbxtload/checksum"
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
-	"github.com/pbxtload/pbxtload/internal/block"
 	"github.com/pbxtload/pbxtload/internal/sorting"
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -32,6 +31,7 @@ type Load struct {
 	mu                 sync.Mutex
 	slots              map[int]*slot
 	committed, pending []stagedPiece
+	active             []tree.Writer
 
 	finished, ended bool
 	// unsound is set when staged rows did not read back, so that no resume trusts them.
@@ -174,7 +174,18 @@ func (l *Load) Stage(p Piece) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.pending = append(l.pending, piece)
+	l.noteActive(slot.inOrder)
 	return nil
+}
+
+// noteActive lets only the tables last staged keep a glossary, however many the input has.
+func (l *Load) noteActive(w tree.Writer) {
+	const mostActive = 4
+	l.active = append(slices.DeleteFunc(l.active, func(other tree.Writer) bool { return other == w }), w)
+	if len(l.active) > mostActive {
+		l.active[0].Rest()
+		l.active = slices.Delete(l.active, 0, 1)
+	}
 }
 
 func (l *Load) slot(number int, table *schema.Table) (*slot, error) {
@@ -197,8 +208,7 @@ func (l *Load) slot(number int, table *schema.Table) (*slot, error) {
 	if known := l.slots[number]; known != nil {
 		s.inOrder, s.outOfOrder = known.inOrder, known.outOfOrder
 	} else {
-		s.inOrder = tree.Writer{Stream: l.staged.Stream(), Encoder: block.NewEncoder(block.Full)}
-		s.outOfOrder = tree.Writer{Stream: l.unsorted, Encoder: block.NewEncoder(block.Light)}
+		s.inOrder, s.outOfOrder = tree.NewWriter(l.staged.Stream(), l.op.store.glossaryBudget()), tree.NewScratchWriter(l.unsorted)
 	}
 	l.slots[number] = s
 	return s, nil

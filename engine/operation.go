@@ -10,7 +10,6 @@ import (
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
-	"github.com/pbxtload/pbxtload/internal/block"
 	"github.com/pbxtload/pbxtload/internal/sorting"
 	"github.com/pbxtload/pbxtload/internal/vfs"
 	"github.com/pbxtload/pbxtload/schema"
@@ -68,6 +67,9 @@ func (s *Store) newOutput() *segment.Output { return segment.NewOutput(s.fs, s.d
 // sortBudget leaves room for batches in flight and for the garbage collector.
 func (s *Store) sortBudget() int64 { return s.memory / 2 }
 
+// glossaryBudget is for each table or index that is being written.
+func (s *Store) glossaryBudget() int64 { return min(s.memory/24, 8<<20) }
+
 // sync makes an output's files durable, and ready to be named by the commit.
 func (op *operation) sync(output *segment.Output) error {
 	sizes, err := output.Sync()
@@ -100,7 +102,7 @@ func (op *operation) table(state *tableState) *Table {
 
 // write stores rows that are in the shape's order as a run for the commit to name.
 func (op *operation) write(ctx context.Context, shape *tree.Shape, ids []int, rows schema.Rows) (*tree.Run, tree.Stored, error) {
-	writer := tree.Writer{Stream: op.kept.Stream(), Encoder: block.NewEncoder(block.Full)}
+	writer := tree.NewWriter(op.kept.Stream(), op.store.glossaryBudget())
 	run, err := writer.WriteRun(ctx, op.store.workers, shape, ids, rows)
 	if err != nil {
 		return nil, tree.Stored{}, err

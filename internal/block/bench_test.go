@@ -58,13 +58,14 @@ func wordOf(sqlType, text string) int64 {
 	return schema.PackDateTime(date, int64(number(text[11:13])*3600+number(text[14:16])*60+number(text[17:])), 0, 0)
 }
 
-func encodeAll(e *Encoder, columns []schema.Vector) (blocks []Block, size int) {
+func encodeAll(e *Encoder, g *Glossary, columns []schema.Vector) (blocks []Block, size int) {
 	from := 0
 	for _, to := range Cuts(nil, columns) {
 		var b Block
-		if err := b.Open(e.Append(nil, columns, from, to)); err != nil {
+		if err := b.Open(e.AppendUsing(g, nil, columns, from, to)); err != nil {
 			panic(err)
 		}
+		b.Use(g)
 		blocks, size, from = append(blocks, b), size+len(b.data), to
 	}
 	return blocks, size
@@ -72,7 +73,7 @@ func encodeAll(e *Encoder, columns []schema.Vector) (blocks []Block, size int) {
 
 func TestPhonebookIsSmall(t *testing.T) {
 	const rows = 30_000
-	if _, size := encodeAll(NewEncoder(Full), workloadColumns(t, "phonebook", rows)); size > 40*rows {
+	if _, size := encodeAll(NewEncoder(Full), nil, workloadColumns(t, "phonebook", rows)); size > 40*rows {
 		t.Errorf("%.1f bytes a row, want under 40", float64(size)/rows)
 	}
 }
@@ -91,17 +92,17 @@ func BenchmarkShapes(b *testing.B) {
 
 // benchmarkColumns gives speeds in raw bytes, as Cuts counts them.
 func benchmarkColumns(b *testing.B, columns []schema.Vector) {
-	rows := columns[0].Len()
+	rows, g := columns[0].Len(), learnFrom(columns, 8<<20)
 	raw := int64(sizeBefore(columns, rows))
 	for effort, name := range []string{Light: "light", Full: "full"} {
-		blocks, size := encodeAll(NewEncoder(Effort(effort)), columns)
+		blocks, size := encodeAll(NewEncoder(Effort(effort)), g, columns)
 		b.Run(name+"/encode", func(b *testing.B) {
 			b.SetBytes(raw)
 			var buffer []byte
 			for e := NewEncoder(Effort(effort)); b.Loop(); {
 				from := 0
 				for _, to := range Cuts(nil, columns) {
-					buffer, from = e.Append(buffer[:0], columns, from, to), to
+					buffer, from = e.AppendUsing(g, buffer[:0], columns, from, to), to
 				}
 			}
 			b.ReportMetric(float64(size)/float64(rows), "B/row")

@@ -41,10 +41,11 @@ const (
 	bytesSymbols    codec = 17
 	bytesZstd       codec = 18
 	bytesDictionary codec = 19
+	bytesGlossed    codec = 20
 )
 
 func (c codec) inWords() bool { return c >= wordsPacked && c <= wordsDictionary }
-func (c codec) inBytes() bool { return c >= bytesRaw && c <= bytesDictionary }
+func (c codec) inBytes() bool { return c >= bytesRaw && c <= bytesGlossed }
 
 var errMalformed = errors.New("malformed block")
 
@@ -53,6 +54,7 @@ var errMalformed = errors.New("malformed block")
 type Block struct {
 	data          []byte
 	rows, columns int
+	glossary      *Glossary
 }
 
 // Open points the block at data, which it borrows. It checks only the header and
@@ -81,6 +83,12 @@ func (b *Block) Open(data []byte) error {
 	*b = opened
 	return nil
 }
+
+// Use gives an opened block the glossary that it was encoded with.
+func (b *Block) Use(g *Glossary) { b.glossary = g }
+
+// Glossary returns what Use was given.
+func (b *Block) Glossary() *Glossary { return b.glossary }
 
 // Rows returns the number of rows.
 func (b *Block) Rows() int { return b.rows }
@@ -121,10 +129,13 @@ func (b *Block) AppendColumn(dst *schema.Vector, column int) error {
 		s := scratches.Get().(*scratch)
 		defer scratches.Put(s)
 		var ok bool
-		if id.inWords() {
+		switch {
+		case id.inWords():
 			dst.Ints = extend(dst.Ints, present)
 			ok = decodeWords(dst.Ints[start:], id, body, s)
-		} else {
+		case id == bytesGlossed:
+			ok = decodeGlossed(dst, present, body, b.glossary.termsOf(column), s)
+		default:
 			ok = decodeBytes(dst, present, id, body, s)
 		}
 		if !ok {
@@ -157,12 +168,21 @@ func (b *Block) AppendValue(dst *schema.Vector, column, row int) error {
 			dst.AppendInt(word)
 			return nil
 		}
-	} else if data, ok := appendBytesAt(dst.Data, i, present, id, body); ok && len(data) <= maxDataSize {
-		dst.Data = data
-		dst.EndValue()
-		return nil
+		return malformedColumn(column)
 	}
-	return malformedColumn(column)
+	var data []byte
+	var ok bool
+	if id == bytesGlossed {
+		data, ok = appendGlossedAt(dst.Data, i, present, body, b.glossary.termsOf(column))
+	} else {
+		data, ok = appendBytesAt(dst.Data, i, present, id, body)
+	}
+	if !ok || len(data) > maxDataSize {
+		return malformedColumn(column)
+	}
+	dst.Data = data
+	dst.EndValue()
+	return nil
 }
 
 func (b *Block) entry(column int) (id codec, form nullForm, offset int) {

@@ -127,10 +127,16 @@ func sameValue(a *schema.Vector, i int, b *schema.Vector, j int) bool {
 // checkBlock reads a block both ways, into vectors that already hold some rows.
 func checkBlock(t failer, data []byte, columns []schema.Vector, from, to int) {
 	t.Helper()
+	checkBlockUsing(t, nil, data, columns, from, to)
+}
+
+func checkBlockUsing(t failer, g *Glossary, data []byte, columns []schema.Vector, from, to int) {
+	t.Helper()
 	var b Block
 	if err := b.Open(data[:len(data):len(data)]); err != nil || b.Rows() != to-from || b.Columns() != len(columns) {
 		t.Fatalf("Open: %v; %d rows, %d columns", err, b.Rows(), b.Columns())
 	}
+	b.Use(g)
 	for column := range columns {
 		want := &columns[column]
 		var whole, single schema.Vector

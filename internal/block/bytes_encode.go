@@ -21,14 +21,23 @@ type byteStrings struct {
 	data    []byte
 }
 
-func (b byteStrings) count() int     { return len(b.offsets) - 1 }
-func (b byteStrings) joined() []byte { return b.data[b.offsets[0]:b.offsets[b.count()]] }
+func (b byteStrings) count() int      { return len(b.offsets) - 1 }
+func (b byteStrings) at(i int) []byte { return b.data[b.offsets[i]:b.offsets[i+1]] }
+func (b byteStrings) joined() []byte  { return b.data[b.offsets[0]:b.offsets[b.count()]] }
 
 // appendOffsets appends the offsets from 0, as deltas: the steps are the lengths.
 func appendOffsets(dst []byte, values byteStrings, s *scratch) []byte {
 	lengths := sized(&s.steps, values.count())
 	simd.Lengths(lengths, values.offsets)
 	return appendDelta(dst, values.offsets, values.offsets[0], lengths, spanOf(lengths).frame(), s)
+}
+
+// appendAlone appends the values in the best codec that needs no glossary.
+func appendAlone(dst []byte, values byteStrings, l *learner, s *scratch) ([]byte, codec) {
+	if collectStrings(values, s) {
+		return appendStringDictionary(dst, l, s), bytesDictionary
+	}
+	return appendStrings(dst, values, l, s)
 }
 
 // appendStrings appends the offsets and then the data, compressed if that pays.
@@ -131,9 +140,13 @@ func fillKeys(keys []stringKey, slots []int64, offsets []uint32, data []byte, sh
 		}
 		key := &keys[i]
 		key.low, key.high, key.length, key.start = low, high, length, start
-		upper, lower := bits.Mul64(low^goldenRatio, high^goldenRatio>>1)
-		slots[i] = int64((upper ^ lower) * goldenRatio >> (shift & 63))
+		slots[i] = int64(slotFor(low, high, shift))
 	}
+}
+
+func slotFor(low, high uint64, shift int) int {
+	upper, lower := bits.Mul64(low^goldenRatio, high^goldenRatio>>1)
+	return int((upper ^ lower) * goldenRatio >> (shift & 63))
 }
 
 // numberKeys turns the slots in codes into codes, from the given position on. It

@@ -26,6 +26,14 @@ func (c *cursor) byte() byte {
 	return 0
 }
 
+// number reads a number of the given width in bytes.
+func (c *cursor) number(width int) (n int) {
+	for i, b := range c.take(width) {
+		n |= int(b) << (8 * i)
+	}
+	return n
+}
+
 // count reads a 16-bit number from 1 to most.
 func (c *cursor) count(most int) int {
 	if field := c.take(2); len(field) == 2 {

@@ -34,6 +34,11 @@ func NewEncoder(effort Effort) *Encoder { return &Encoder{effort: effort} }
 // Append appends a block of the rows from position from up to, but not
 // including, to. They must be at most MaxRows, as those between Cuts are.
 func (e *Encoder) Append(dst []byte, columns []schema.Vector, from, to int) []byte {
+	return e.AppendUsing(nil, dst, columns, from, to)
+}
+
+// AppendUsing is Append with a Sampler's glossary, or nil. Reading the block then needs it too.
+func (e *Encoder) AppendUsing(g *Glossary, dst []byte, columns []schema.Vector, from, to int) []byte {
 	if to < from || to-from > MaxRows {
 		panic(fmt.Sprintf("block: rows %d to %d do not make a block", from, to))
 	}
@@ -51,7 +56,7 @@ func (e *Encoder) Append(dst []byte, columns []schema.Vector, from, to int) []by
 		if dst, nulls = appendNulls(dst, v, from, to); v.InWords() {
 			dst, id = e.appendWordColumn(dst, v.Ints[from:to], nulls, s)
 		} else {
-			dst, id = e.appendBytesColumn(dst, i, byteStrings{v.Offsets[from : to+1], v.Data}, nulls, s)
+			dst, id = e.appendBytesColumn(dst, g, i, byteStrings{v.Offsets[from : to+1], v.Data}, nulls, s)
 		}
 		entry := uint64(id) | uint64(nulls.form)<<8 | uint64(offset)<<16
 		binary.LittleEndian.PutUint64(dst[start+headerSize+i*entrySize:], entry)
@@ -73,21 +78,28 @@ func (e *Encoder) appendWordColumn(dst []byte, words []int64, nulls nullMap, s *
 	return appendWords(dst, words, sparse, s)
 }
 
-func (e *Encoder) appendBytesColumn(dst []byte, column int, values byteStrings, nulls nullMap, s *scratch) ([]byte, codec) {
-	switch nulls.form {
-	case allNull:
+func (e *Encoder) appendBytesColumn(dst []byte, g *Glossary, column int, values byteStrings, nulls nullMap, s *scratch) ([]byte, codec) {
+	if nulls.form == allNull {
 		return dst, bytesRaw
-	case someNull:
+	}
+	if values = presentStrings(values, nulls, s); e.effort == Light {
+		return append(appendOffsets(dst, values, s), values.joined()...), bytesRaw
+	}
+	l := e.learner(column)
+	dst, ok := appendGlossed(dst, values, g.finderOf(column), l, s)
+	if ok {
+		return dst, bytesGlossed
+	}
+	return appendAlone(dst, values, l, s)
+}
+
+// presentStrings leaves out the NULLs, of which there must be fewer than rows.
+func presentStrings(values byteStrings, nulls nullMap, s *scratch) byteStrings {
+	if nulls.form == someNull {
 		s.offsets = appendPresent(append(s.offsets[:0], values.offsets[0]), values.offsets[1:], nulls)
 		values.offsets = s.offsets
 	}
-	if e.effort == Light {
-		return append(appendOffsets(dst, values, s), values.joined()...), bytesRaw
-	}
-	if collectStrings(values, s) {
-		return appendStringDictionary(dst, e.learner(column), s), bytesDictionary
-	}
-	return appendStrings(dst, values, e.learner(column), s)
+	return values
 }
 
 func (e *Encoder) learner(column int) *learner {

@@ -30,6 +30,10 @@ type scratch struct {
 	stops       []uint32      // where each value ends among the entries
 	strings     schema.Vector // a string dictionary's entries
 	pages       []byte
+
+	termCodes []int64
+	places    []uint16      // of the values that are no terms of the glossary
+	own       schema.Vector // those values
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

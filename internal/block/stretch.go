@@ -20,7 +20,7 @@ func (b *Block) AppendRange(dst *schema.Vector, column, from, to int) error {
 	switch c := (&cursor{rest: body}); {
 	case to-from > 1 && nulls.form == noNull && (id == wordsPacked || id == wordsDelta):
 		ok = s.appendWords(dst, id, c)
-	case to-from > 1 && s.first < nulls.presentBefore(to) && id.inBytes() && id != bytesDictionary:
+	case to-from > 1 && s.first < nulls.presentBefore(to) && id.inBytes() && id < bytesDictionary:
 		ok = s.appendBytes(dst, id, c)
 	default:
 		for row := from; row < to && err == nil; row++ {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/internal/block"
 )
 
 // Cache keeps the blocks that lookups use, and evicts by second chance. Blocks stay
@@ -14,6 +15,8 @@ type Cache struct {
 	room    int64
 	entries map[segment.Ref]*cached
 	queue   []*cached
+	// users counts the blocks that keep each glossary in memory.
+	users map[*block.Glossary]int
 }
 
 type cached struct {
@@ -24,7 +27,7 @@ type cached struct {
 
 // NewCache returns a cache of at most the given bytes.
 func NewCache(size int64) *Cache {
-	return &Cache{room: size, entries: map[segment.Ref]*cached{}}
+	return &Cache{room: size, entries: map[segment.Ref]*cached{}, users: map[*block.Glossary]int{}}
 }
 
 func (c *Cache) get(ref segment.Ref) *page {
@@ -49,14 +52,30 @@ func (c *Cache) put(p *page) {
 		return
 	}
 	c.entries[p.ref], c.queue = entry, append(c.queue, entry)
-	for c.room -= entry.size; c.room < 0; {
+	for c.room -= entry.size + c.share(p, 1); c.room < 0; {
 		oldest := c.queue[0]
 		c.queue[0], c.queue = nil, c.queue[1:]
 		if oldest.used.Swap(false) {
 			c.queue = append(c.queue, oldest)
 		} else {
 			delete(c.entries, oldest.page.ref)
-			c.room += oldest.size
+			c.room += oldest.size + c.share(oldest.page, -1)
 		}
 	}
+}
+
+// share counts a user of the page's glossary in or out. For the first and the last it returns
+// the glossary's size.
+func (c *Cache) share(p *page, step int) int64 {
+	g := p.block.Glossary()
+	if g == nil {
+		return 0
+	}
+	before := c.users[g]
+	if c.users[g] += step; c.users[g] == 0 {
+		delete(c.users, g)
+	} else if before > 0 {
+		return 0
+	}
+	return int64(g.Size())
 }

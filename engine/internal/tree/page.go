@@ -32,7 +32,7 @@ func sourcesIn(run *Run, ids []int) []source {
 	return sources
 }
 
-func (p *page) read(files *segment.Files, b *Block) error {
+func (p *page) read(files *segment.Files, run *Run, b *Block) error {
 	p.ref, p.hasKeys = segment.Ref{}, false
 	payload, err := files.Read(b.Ref, &p.buffer)
 	if err != nil {
@@ -43,6 +43,13 @@ func (p *page) read(files *segment.Files, b *Block) error {
 	}
 	if int64(p.block.Rows()) != b.Rows {
 		return b.Damaged("wrong number of rows")
+	}
+	if b.Glossary != (segment.Ref{}) {
+		glossary, err := run.glossaries.get(files, b.Glossary)
+		if err != nil {
+			return err
+		}
+		p.block.Use(glossary)
 	}
 	p.ref, p.firstRow = b.Ref, b.FirstRow
 	return nil

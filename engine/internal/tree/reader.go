@@ -125,7 +125,7 @@ func (r *Reader) page(run *runReader, index int, searched bool) (*page, error) {
 		}
 	}
 	if p.ref != b.Ref {
-		if err := p.read(r.tree.Files, b); err != nil {
+		if err := p.read(r.tree.Files, run.Run, b); err != nil {
 			return nil, err
 		}
 	}

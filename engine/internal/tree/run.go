@@ -17,6 +17,8 @@ type Block struct {
 	Raw      int64  `json:"raw"`
 	FirstRow int64  `json:"-"`
 	FirstKey []byte `json:"first_key,omitempty"`
+	// Glossary is where the strings are that it shares with other blocks, if any.
+	Glossary segment.Ref `json:"glossary,omitzero"`
 }
 
 // Run is blocks in key order, with each key at most once.
@@ -26,6 +28,8 @@ type Run struct {
 	IDs     []int
 	Blocks  []Block
 	LastKey []byte
+
+	glossaries glossaries
 }
 
 // Rows returns the number of rows, tombstones included.
@@ -86,10 +90,16 @@ func (r *Run) Save(stream *segment.Stream) (Stored, error) {
 		return Stored{}, err
 	}
 	stored := Stored{List: refs[0], IDs: r.IDs, Files: []int64{refs[0].File}, Rows: r.Rows(), Bytes: refs[0].Size}
-	for i := range r.Blocks {
-		stored.Bytes += r.Blocks[i].Size
-		if file := r.Blocks[i].File; !slices.Contains(stored.Files, file) {
-			stored.Files = append(stored.Files, file)
+	count := func(frame segment.Ref) {
+		if stored.Bytes += frame.Size; !slices.Contains(stored.Files, frame.File) {
+			stored.Files = append(stored.Files, frame.File)
+		}
+	}
+	counted := map[segment.Ref]bool{{}: true}
+	for _, b := range r.Blocks {
+		if count(b.Ref); !counted[b.Glossary] {
+			counted[b.Glossary] = true
+			count(b.Glossary)
 		}
 	}
 	return stored, nil
@@ -99,7 +109,7 @@ func (r *Run) appendList(dst []byte) []byte {
 	appendKey := func(key []byte) { dst = append(binary.AppendUvarint(dst, uint64(len(key))), key...) }
 	appendKey(r.LastKey)
 	for _, b := range r.Blocks {
-		for _, number := range [...]int64{b.File, b.Offset, b.Size, b.Rows, b.Raw, b.FirstRow} {
+		for _, number := range [...]int64{b.File, b.Offset, b.Size, b.Rows, b.Raw, b.FirstRow, b.Glossary.File, b.Glossary.Offset, b.Glossary.Size} {
 			dst = binary.AppendUvarint(dst, uint64(number))
 		}
 		appendKey(b.FirstKey)
@@ -131,10 +141,10 @@ func (s *Stored) Load(files *segment.Files) (*Run, error) {
 		}
 		return key
 	}
+	ref := func() segment.Ref { return segment.Ref{File: number(), Offset: number(), Size: number()} }
 	run := &Run{IDs: s.IDs, LastKey: key()}
 	for sound && len(list) > 0 {
-		ref := segment.Ref{File: number(), Offset: number(), Size: number()}
-		run.Blocks = append(run.Blocks, Block{Ref: ref, Rows: number(), Raw: number(), FirstRow: number(), FirstKey: key()})
+		run.Blocks = append(run.Blocks, Block{Ref: ref(), Rows: number(), Raw: number(), FirstRow: number(), Glossary: ref(), FirstKey: key()})
 	}
 	if !sound || run.Rows() != s.Rows {
 		return nil, s.List.Damaged("malformed list of blocks")

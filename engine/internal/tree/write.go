@@ -17,7 +17,18 @@ var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // Writer encodes batches into a stream. It is safe for concurrent use.
 type Writer struct {
 	Stream  *segment.Stream
-	Encoder *block.Encoder
+	encoder *block.Encoder
+	maker   *glossaryMaker
+}
+
+// NewWriter returns a writer of blocks that are kept. It may use so much memory for a glossary.
+func NewWriter(stream *segment.Stream, memory int64) Writer {
+	return Writer{Stream: stream, encoder: block.NewEncoder(block.Full), maker: &glossaryMaker{memory: int(memory)}}
+}
+
+// NewScratchWriter returns a writer of blocks that are soon thrown away.
+func NewScratchWriter(stream *segment.Stream) Writer {
+	return Writer{Stream: stream, encoder: block.NewEncoder(block.Light)}
 }
 
 // Append writes a batch as blocks. If key is not nil it notes each block's first key,
@@ -26,11 +37,19 @@ func (w Writer) Append(rows *schema.Batch, key *sorting.Key, keys *schema.Batch)
 	buffer := frameBuffers.Get().(*[]byte)
 	defer frameBuffers.Put(buffer)
 	frames, from := (*buffer)[:0], 0
+	glossary, glossaryRef := w.maker.current()
 	for _, to := range block.Cuts(nil, rows.Columns) {
 		frames = segment.AppendFrame(frames, func(dst []byte) []byte {
-			return w.Encoder.Append(dst, rows.Columns, from, to)
+			start := len(dst)
+			if dst = w.encoder.AppendUsing(glossary, dst, rows.Columns, from, to); glossary == nil {
+				err = w.maker.sample(w.Stream, rows, from, to, dst[start:])
+			}
+			return dst
 		})
-		b := Block{Rows: int64(to - from), Raw: rawSize(rows, from, to)}
+		if err != nil {
+			return nil, nil, err
+		}
+		b := Block{Rows: int64(to - from), Raw: rawSize(rows, from, to), Glossary: glossaryRef}
 		if key != nil {
 			b.FirstKey = key.Append(nil, keys, from)
 		}
@@ -61,7 +80,10 @@ func rawSize(rows *schema.Batch, from, to int) (size int64) {
 // WriteRun writes rows, which are in the shape's order and have the columns ids.
 func (w Writer) WriteRun(ctx context.Context, workers int, shape *Shape, ids []int, rows schema.Rows) (*Run, error) {
 	keyPositions := Positions(ids, shape.KeyIDs)
-	parts := make([]Run, rows.Parts())
+	parts := make([]struct {
+		Blocks  []Block
+		LastKey []byte
+	}, rows.Parts())
 	err := parallel.Each(ctx, workers, len(parts), func(_, i int) error {
 		var keys schema.Batch
 		return rows.ReadPart(i, func(batch *schema.Batch) error {

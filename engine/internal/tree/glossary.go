@@ -1,0 +1,96 @@
+package tree
+
+import (
+	"sync"
+	"weak"
+
+	"github.com/pbxtload/pbxtload/engine/internal/segment"
+	"github.com/pbxtload/pbxtload/internal/block"
+	"github.com/pbxtload/pbxtload/schema"
+)
+
+// glossaryMaker samples a writer's first blocks, and stores a glossary for its later ones.
+// A nil one makes none.
+type glossaryMaker struct {
+	memory int
+
+	mu      sync.Mutex
+	sampler *block.Sampler
+	// decided is set once the sample has ended, with a glossary or without.
+	decided  bool
+	glossary *block.Glossary
+	ref      segment.Ref
+}
+
+func (m *glossaryMaker) current() (g *block.Glossary, ref segment.Ref) {
+	if m == nil {
+		return nil, ref
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.glossary, m.ref
+}
+
+// sample writes the glossary before any block can use it, so a sync that covers such a block
+// covers both.
+func (m *glossaryMaker) sample(stream *segment.Stream, rows *schema.Batch, from, to int, encoded []byte) error {
+	if m == nil {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.decided {
+		return nil
+	} else if m.sampler == nil {
+		m.sampler = block.NewSampler(m.memory)
+	}
+	if !m.sampler.Add(rows.Columns, from, to, encoded) {
+		return nil
+	}
+	g := m.sampler.Glossary()
+	if m.sampler, m.decided = nil, true; g == nil {
+		return nil
+	}
+	refs, err := stream.Append(segment.AppendFrame(nil, g.Append))
+	if err == nil {
+		m.glossary, m.ref = g, refs[0]
+	}
+	return err
+}
+
+// Rest frees the memory of the writer's sample or glossary. Later blocks start the sample
+// again, or go without the glossary.
+func (w Writer) Rest() {
+	m := w.maker
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sampler, m.glossary, m.ref = nil, nil, segment.Ref{}
+}
+
+// glossaries are those of a run that are in memory. Only open blocks keep them there, so they
+// take no room for the tables that nobody reads.
+type glossaries struct {
+	mu     sync.Mutex
+	loaded map[segment.Ref]weak.Pointer[block.Glossary]
+}
+
+func (gs *glossaries) get(files *segment.Files, ref segment.Ref) (*block.Glossary, error) {
+	gs.mu.Lock()
+	defer gs.mu.Unlock()
+	if g := gs.loaded[ref].Value(); g != nil {
+		return g, nil
+	}
+	payload, err := files.Read(ref, new([]byte))
+	if err != nil {
+		return nil, err
+	}
+	g, err := block.ParseGlossary(payload)
+	if err != nil {
+		return nil, ref.Damaged(err.Error())
+	}
+	if gs.loaded == nil {
+		gs.loaded = map[segment.Ref]weak.Pointer[block.Glossary]{}
+	}
+	gs.loaded[ref] = weak.Make(g)
+	return g, nil
+}
