@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/engine/internal/tree"
 	"github.com/pbxtload/pbxtload/internal/collation"
@@ -156,52 +155,6 @@ func (l *layout) collations() (map[string]string, error) {
 		}
 	}
 	return versions, nil
-}
-
-// cut cuts the leading columns of a stream, which are the key's, to their prefixes.
-func (k *keyLayout) cut(rows schema.Rows) schema.Rows {
-	if !slices.ContainsFunc(k.Parts, hasPrefix) {
-		return rows
-	}
-	return mapRows(rows, rows.Types(), func(c *cutter, _ bool, batch *schema.Batch) (*schema.Batch, error) {
-		return c.cut(k, batch), nil
-	})
-}
-
-type cutter struct {
-	view     schema.Batch
-	prefixes []schema.Vector
-}
-
-func (c *cutter) cut(k *keyLayout, batch *schema.Batch) *schema.Batch {
-	c.view.Columns = append(c.view.Columns[:0], batch.Columns...)
-	c.prefixes = slices.Grow(c.prefixes[:0], len(k.Parts))[:len(k.Parts)]
-	for i, part := range k.Parts[:min(len(k.Parts), len(batch.Columns))] {
-		if whole, prefix := &batch.Columns[i], &c.prefixes[i]; hasPrefix(part) && !whole.InWords() {
-			prefix.Reset(false)
-			prefix.Nulls = append(prefix.Nulls, whole.Nulls...)
-			for row := range whole.Len() {
-				prefix.AppendBytes(leading(whole.Bytes(row), part.Prefix, k.types[i].IsText()))
-			}
-			c.view.Columns[i] = *prefix
-		}
-	}
-	return &c.view
-}
-
-// leading returns the first n characters of text, or bytes of other values.
-func leading(value []byte, n int, isText bool) []byte {
-	if len(value) <= n || !isText {
-		return value[:min(n, len(value))]
-	}
-	for i, b := range value {
-		if utf8.RuneStart(b) {
-			if n--; n < 0 {
-				return value[:i]
-			}
-		}
-	}
-	return value
 }
 
 // describe gives a key's columns and values for a message. The batch starts with them.

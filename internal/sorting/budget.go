@@ -96,7 +96,7 @@ func (b *budget) partCost(runs int) int {
 // The scratch bytes that a Sorter needs for each row, and for each byte of text in a key.
 const (
 	rowScratch     = 24
-	textRowScratch = 24
+	textRowScratch = 32
 	textScratch    = 2
 )
 

@@ -22,8 +22,9 @@ type Sorter struct {
 	keepTies       bool
 	pending        []task
 
-	words wordDigits
-	text  textDigits
+	words   wordDigits
+	text    textDigits
+	repeats repeats
 
 	steps                []int8
 	previousKey, thisKey []byte
@@ -62,10 +63,7 @@ const (
 func (s *Sorter) Order(k *Key, b *schema.Batch) []uint32 {
 	n := k.rows(b)
 	s.order = resize(s.order, n)
-	for i := range s.order {
-		s.order[i] = uint32(i)
-	}
-	if n < 2 {
+	if countUp(s.order); n < 2 {
 		return s.order
 	}
 	s.rowBits = uint(bits.Len(uint(n - 1)))
@@ -73,14 +71,23 @@ func (s *Sorter) Order(k *Key, b *schema.Batch) []uint32 {
 	s.ties = append(s.ties[:0], stretch{0, uint32(n)})
 	for fields := k.fields; len(fields) > 0 && len(s.ties) > 0; {
 		var source digits
+		startsWithText := len(fields) == len(k.fields) && !fields[0].inWords()
 		source, fields = s.nextDigits(fields, b)
 		s.keepTies, s.nextTies = len(fields) > 0, s.nextTies[:0]
-		for _, tie := range s.ties {
-			s.orderTie(source, tie)
+		if !startsWithText || !s.orderRepeats() {
+			for _, tie := range s.ties {
+				s.orderTie(source, tie)
+			}
 		}
 		s.ties, s.nextTies = s.nextTies, s.ties
 	}
 	return s.order
+}
+
+func countUp(numbers []uint32) {
+	for i := range numbers {
+		numbers[i] = uint32(i)
+	}
 }
 
 // rows counts by a key column, since the others may be empty.
