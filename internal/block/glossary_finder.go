@@ -14,7 +14,7 @@ import (
 type finder struct {
 	terms byteStrings
 	// keys[i+1] is that of term i, and keys[0] matches no value. A slot is a position among them.
-	keys  []stringKey
+	keys  []termKey
 	slots []uint16
 	shift int
 
@@ -23,8 +23,19 @@ type finder struct {
 	failures   atomic.Int32
 }
 
+// termKey is a stringKey cut to 16 bytes, since finding terms is bound by the caches. Its last
+// byte is the value's length, or all ones if the value is too long to be known by its key.
+type termKey struct{ low, high uint64 }
+
+func (k *stringKey) forTerms() termKey {
+	return termKey{k.low, k.high | (uint64(k.length)|uint64((slack-1-int64(k.length))>>63))<<56}
+}
+
+// long returns 1 for the key of a long value, else 0.
+func (k termKey) long() uint64 { return k.high >> 63 }
+
 func newFinder() *finder {
-	f := &finder{terms: byteStrings{offsets: []uint32{0}}, keys: []stringKey{{low: 1}}}
+	f := &finder{terms: byteStrings{offsets: []uint32{0}}, keys: []termKey{{low: 1}}}
 	f.makeRoom(1)
 	return f
 }
@@ -61,9 +72,8 @@ func (f *finder) tryFirstSlots(keys []stringKey, codes []int64, places []uint16)
 		marks[i] = uint16(known[code+1].low) // only to fetch it: a short loop has more loads in flight
 	}
 	for i := range keys {
-		key, found := &keys[i], &known[codes[i]+1]
-		isLong := uint64(slack-int64(key.length)) >> 63
-		marks[i] = mark((found.low ^ key.low) | (found.high ^ key.high) | uint64(found.length^key.length) | isLong)
+		key, found := keys[i].forTerms(), known[codes[i]+1]
+		marks[i] = mark((found.low ^ key.low) | (found.high ^ key.high) | key.long())
 	}
 	return placesOf(marks)
 }
@@ -84,13 +94,10 @@ func placesOf(marks []uint16) []uint16 {
 
 // slotOf returns the slot that has the value, or else the free one for it.
 func (f *finder) slotOf(key *stringKey, data []byte) *uint16 {
+	sought := key.forTerms()
 	for slot := slotFor(key.low, key.high, f.shift); ; slot = (slot + 1) & (len(f.slots) - 1) {
 		at := &f.slots[slot]
-		if *at == 0 {
-			return at
-		}
-		if found := &f.keys[*at]; found.low == key.low && found.high == key.high && found.length == key.length &&
-			(key.length <= slack || bytes.Equal(found.in(f.terms.data), key.in(data))) {
+		if *at == 0 || f.keys[*at] == sought && (sought.long() == 0 || bytes.Equal(f.terms.at(int(*at)-1), key.in(data))) {
 			return at
 		}
 	}
@@ -101,11 +108,10 @@ func (f *finder) add(values byteStrings, missed []uint16, s *scratch) {
 	missed = missed[:min(len(missed), maxTerms-f.terms.count())]
 	f.makeRoom(len(missed))
 	for _, i := range missed {
-		key := s.stringKeys[i]
-		if slot := f.slotOf(&key, values.data); *slot == 0 {
-			value := key.in(values.data)
-			key.start, *slot = uint32(len(f.terms.data)), uint16(len(f.keys))
-			f.keys, f.terms.data = append(f.keys, key), append(f.terms.data, value...)
+		key := &s.stringKeys[i]
+		if slot := f.slotOf(key, values.data); *slot == 0 {
+			*slot = uint16(len(f.keys))
+			f.keys, f.terms.data = append(f.keys, key.forTerms()), append(f.terms.data, key.in(values.data)...)
 			f.terms.offsets = append(f.terms.offsets, uint32(len(f.terms.data)))
 		}
 	}
@@ -121,7 +127,9 @@ func (f *finder) makeRoom(more int) {
 	}
 	width := bits.Len(uint(need))
 	f.slots, f.shift = make([]uint16, 1<<width), 64-width
-	for i := 1; i < len(f.keys); i++ {
-		*f.slotOf(&f.keys[i], f.terms.data) = uint16(i)
+	for i, start := range f.terms.offsets[:f.terms.count()] {
+		key := stringKey{length: f.terms.offsets[i+1] - start, start: start}
+		key.low, key.high = slowKey(f.terms.at(i))
+		*f.slotOf(&key, f.terms.data) = uint16(i + 1)
 	}
 }
