@@ -64,7 +64,29 @@ func (l *load) send(ctx context.Context, arrived int64) error {
 	return group.Wait()
 }
 
+// send gathers each batch while the server takes the one before it.
 func (n lane) send(ctx context.Context, committed func(rows int64)) error {
+	var sending errgroup.Group
+	sent := new(schema.Batch)
+	err := n.gather(func(batch *schema.Batch, receipt driver.Receipt) error {
+		if err := sending.Wait(); err != nil {
+			return err
+		}
+		*sent, *batch = *batch, *sent
+		sending.Go(func() error {
+			err := n.table.staging.Send(ctx, sent, receipt)
+			if err == nil {
+				committed(receipt.To - receipt.From)
+			}
+			return err
+		})
+		return nil
+	})
+	return cmp.Or(sending.Wait(), err)
+}
+
+// gather cuts the lane's rows into batches. Full may swap a batch's memory for another's.
+func (n lane) gather(full func(*schema.Batch, driver.Receipt) error) error {
 	t, types := n.table, n.table.Rows.Types()
 	mostRows := int(cmp.Or(t.load.BatchRows, math.MaxInt32))
 	pending := schema.NewBatch(types)
@@ -75,15 +97,14 @@ func (n lane) send(ctx context.Context, committed func(rows int64)) error {
 			return nil
 		}
 		receipt := driver.Receipt{From: next, To: next + rows, Digest: checksum.DigestOf(types, pending)}
-		if err := t.staging.Send(ctx, pending, receipt); err != nil {
+		if err := full(pending, receipt); err != nil {
 			return err
 		}
-		committed(rows)
 		next += rows
 		pending.Reset(types)
 		return nil
 	}
-	gather := func(batch *schema.Batch, from, to int) (err error) {
+	add := func(batch *schema.Batch, from, to int) (err error) {
 		for from < to && err == nil {
 			end := from + min(to-from, mostRows-pending.Len())
 			pending.AppendRange(batch, from, end)
@@ -95,7 +116,7 @@ func (n lane) send(ctx context.Context, committed func(rows int64)) error {
 	}
 	for _, s := range n.spans {
 		next = s.from
-		if err := t.read(s, gather); err != nil {
+		if err := t.read(s, add); err != nil {
 			return err
 		}
 		if err := flush(); err != nil {

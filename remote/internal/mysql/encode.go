@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/pbxtload/pbxtload/internal/restore"
+	"github.com/pbxtload/pbxtload/internal/simd"
 	"github.com/pbxtload/pbxtload/internal/value"
 	"github.com/pbxtload/pbxtload/remote/internal/driver"
 	"github.com/pbxtload/pbxtload/schema"
@@ -102,18 +103,23 @@ func isLatin1(t *schema.Type) bool { return t.IsText() && strings.HasPrefix(t.Co
 func inLatin1(values, scratch *schema.Vector) *schema.Vector {
 	scratch.Reset(false)
 	scratch.Nulls = append(scratch.Nulls, values.Nulls...)
-	for row := range values.Len() {
-		for text := values.Bytes(row); len(text) > 0; {
-			r, size := utf8.DecodeRune(text)
-			code := byte(r)
-			if r > math.MaxUint8 {
-				code, _ = charmap.Windows1252.EncodeRune(r)
-			}
-			scratch.Data, text = append(scratch.Data, code), text[size:]
+	at, ends := int(values.Offsets[0]), values.Offsets[1:]
+	for {
+		asciiEnd := at + simd.PlainPrefix(values.Data[at:], simd.Leads{})
+		scratch.Data = append(scratch.Data, values.Data[at:asciiEnd]...)
+		for ; len(ends) > 0 && int(ends[0]) <= asciiEnd; ends = ends[1:] {
+			scratch.Offsets = append(scratch.Offsets, uint32(len(scratch.Data)-(asciiEnd-int(ends[0]))))
 		}
-		scratch.EndValue()
+		if len(ends) == 0 {
+			return scratch
+		}
+		r, size := utf8.DecodeRune(values.Data[asciiEnd:ends[0]])
+		code := byte(r)
+		if r > math.MaxUint8 {
+			code, _ = charmap.Windows1252.EncodeRune(r)
+		}
+		scratch.Data, at = append(scratch.Data, code), asciiEnd+size
 	}
-	return scratch
 }
 
 // firstUnholdable finds what servers would change with no warning, or with an obscure one.
