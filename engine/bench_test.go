@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"sync"
 	"testing"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -15,12 +18,13 @@ func BenchmarkGet(b *testing.B) {
 	table := define("CREATE TABLE t (id BIGINT PRIMARY KEY, customer INT, placed DATETIME, total DECIMAL(12,2), state VARCHAR(12), note VARCHAR(200))")
 	s, r := newWriter(b, Options{}), rand.New(rand.NewPCG(1, 1))
 	l := must(s.Begin())
-	var ids []int64
+	id := func(row int64) int64 {
+		return row<<20 + int64(xxh3.Hash(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(row)))>>44)
+	}
 	for chunk := range int64(rows / pieceRows) {
 		batch := schema.NewBatch(table.Types())
-		for range pieceRows {
-			ids = append(ids, int64(len(ids))<<20+r.Int64N(1<<20))
-			for c, word := range []int64{ids[len(ids)-1], r.Int64N(200_000), schema.PackDate(2024, 1, 1)*86400 + r.Int64N(86400), r.Int64N(100_000)} {
+		for row := range int64(pieceRows) {
+			for c, word := range []int64{id(chunk*pieceRows + row), r.Int64N(200_000), schema.PackDate(2024, 1, 1)*86400 + r.Int64N(86400), r.Int64N(100_000)} {
 				batch.Columns[c].AppendInt(word)
 			}
 			batch.Columns[4].AppendBytes([]byte([]string{"new", "paid", "shipped"}[r.IntN(3)]))
@@ -34,11 +38,11 @@ func BenchmarkGet(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			stored := latest(b, must(Open(s.dir, Options{Memory: memory})), table.Name)
 			var row schema.Batch
-			for i := 0; i < rows; i += 2000 {
-				must(stored.Get(&row, ids[i]))
+			for i := int64(0); i < rows; i += 2000 {
+				must(stored.Get(&row, id(i)))
 			}
 			for b.Loop() {
-				if !must(stored.Get(&row, ids[r.IntN(rows)])) {
+				if !must(stored.Get(&row, id(r.Int64N(rows)))) {
 					b.Fatal("a row is missing")
 				}
 			}

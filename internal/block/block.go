@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"runtime"
 
 	"github.com/pbxtload/pbxtload/schema"
 )
@@ -105,18 +104,6 @@ func (b *Block) InWords(column int) bool {
 	return id.inWords()
 }
 
-// Warm reads the start of the first columns, so that a lookup waits for their headers all at
-// once and not one after another.
-func (b *Block) Warm() {
-	const mostColumns = 32
-	var sum byte
-	for column := range min(b.columns, mostColumns) {
-		_, _, offset := b.entry(column)
-		sum += b.data[offset]
-	}
-	runtime.KeepAlive(sum)
-}
-
 // AppendColumn adds all of a column's values to dst, which must have the
 // column's form. After an error dst holds what it held before.
 func (b *Block) AppendColumn(dst *schema.Vector, column int) error {
@@ -190,6 +177,14 @@ func (b *Block) entry(column int) (id codec, form nullForm, offset int) {
 	return codec(entry), nullForm(entry >> 8), int(entry >> 16)
 }
 
+func (b *Block) end(column int) int {
+	if column+1 == b.columns {
+		return len(b.data) - slack
+	}
+	_, _, next := b.entry(column + 1)
+	return next
+}
+
 // column finds a column's parts, and checks that it suits dst.
 func (b *Block) column(dst *schema.Vector, column int) (id codec, nulls nullMap, body []byte, err error) {
 	if uint(column) >= uint(b.columns) {
@@ -199,11 +194,7 @@ func (b *Block) column(dst *schema.Vector, column int) (id codec, nulls nullMap,
 	if id.inWords() != dst.InWords() {
 		return 0, nulls, nil, fmt.Errorf("%w: column %d does not have the form of its type", errMalformed, column)
 	}
-	end := len(b.data) - slack
-	if column+1 < b.columns {
-		_, _, end = b.entry(column + 1)
-	}
-	c := cursor{rest: b.data[offset:end]}
+	c := cursor{rest: b.data[offset:b.end(column)]}
 	nulls.form = form
 	if form == someNull {
 		nulls.bitmap = c.take((b.rows + 7) / 8)

@@ -191,6 +191,9 @@ func readAnything(t *testing.T, data []byte) {
 	}
 	var v schema.Vector
 	b.Use(spelledGlossary(t))
+	if b.Warm(); b.Rows() > 0 {
+		b.WarmRow(b.Rows() - 1)
+	}
 	for column := range min(b.Columns(), 16) {
 		v.Reset(b.InWords(column))
 		want := 0

@@ -152,12 +152,16 @@ func (r *Reader) Get(key []byte, into *schema.Batch) (found bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if r.wanted > 1 {
+		cold := r.wanted > 1 && !run.dense
+		if cold {
 			p.block.Warm()
 		}
 		row, equal := run.find(p, r.tree.Shape.Key, key, &r.key)
 		if !equal {
 			continue
+		}
+		if cold {
+			p.block.WarmRow(row)
 		}
 		if deleted, err := r.isDeleted(run, p, row); deleted || err != nil {
 			return false, err
