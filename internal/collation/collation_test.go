@@ -176,8 +176,8 @@ func TestNames(t *testing.T) {
 	if name, err := Default("utf8mb4", false); name != "utf8mb4_0900_ai_ci" || err != nil {
 		t.Errorf("MySQL's default is %s, %v", name, err)
 	}
-	if err := mustLookup(t, "big5_chinese_ci").Sortable(); err == nil || !strings.Contains(err.Error(), "big5_chinese_ci") {
-		t.Errorf("big5_chinese_ci gives %v", err)
+	if err := mustLookup(t, "tis620_thai_ci").Sortable(); err == nil || !strings.Contains(err.Error(), "tis620_thai_ci") {
+		t.Errorf("tis620_thai_ci gives %v", err)
 	}
 }
 

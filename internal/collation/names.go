@@ -19,8 +19,7 @@ var defaultLanguages = map[string]string{
 
 // unordered is the collations that servers have and for which we have no weights.
 var unordered = []string{
-	"big5_chinese_ci", "gbk_chinese_ci", "gb18030_chinese_ci", "tis620_thai_ci",
-	"latin2_czech_cs", "cp1250_czech_cs", "utf8mb3_tolower_ci",
+	"gb18030_chinese_ci", "tis620_thai_ci", "latin2_czech_cs", "cp1250_czech_cs", "utf8mb3_tolower_ci",
 }
 
 // variants is the collations that Vitess lacks, but that differ from one of its own in a few characters.
@@ -78,6 +77,8 @@ func resolve(name string) *Collation {
 		return nil
 	case base == setName+"_bin" || base == "utf8mb4_0900_bin":
 		c.source = binarySource(set)
+	case base == "gbk_chinese_ci" || base == "big5_chinese_ci":
+		c.source = chineseSource(base, set)
 	case variants[name].base != "":
 		c.source = variants[name].source(name)
 	case catalog().collations[base] != nil:

@@ -3,26 +3,34 @@ package collation
 import (
 	"bytes"
 	"encoding/hex"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/pbxtload/pbxtload/internal/testserver"
 )
 
-func TestAgainstMariaDB(t *testing.T) {
-	server := testserver.MariaDB(t)
+var update = flag.Bool("update", false, "write gbk_order.bin from MariaDB")
+
+func querierOf(t *testing.T, server *testserver.Server) querier {
 	server.Run(t, "CREATE DATABASE IF NOT EXISTS main")
-	query := func(t *testing.T, script string) (rows [][]string) {
+	return func(t *testing.T, script string) (rows [][]string) {
 		t.Helper()
 		for line := range strings.Lines(server.Run(t, "USE main; SET sql_mode = ''; "+script)) {
 			rows = append(rows, strings.Split(strings.TrimSuffix(line, "\n"), "\t"))
 		}
 		return rows
 	}
+}
+
+func TestAgainstMariaDB(t *testing.T) {
+	query := querierOf(t, testserver.MariaDB(t))
 	t.Run("charsets", func(t *testing.T) {
 		for _, row := range query(t, "SELECT character_set_name, default_collate_name, maxlen FROM information_schema.character_sets") {
 			set := mustCharset(t, row[0])
@@ -39,10 +47,45 @@ func TestAgainstMariaDB(t *testing.T) {
 		for _, row := range query(t, "SELECT full_collation_name FROM information_schema.collation_character_set_applicability") {
 			c := mustLookup(t, row[0])
 			if c.Sortable() == nil && worthChecking(c) {
-				checkOrder(t, c, query)
+				checkOrder(t, c, query, slices.DeleteFunc(sampleTexts(rand.New(rand.NewPCG(1, 1)), c.charset, 300), c.Uncertain))
 			}
 		}
 	})
+}
+
+func TestChineseOrder(t *testing.T) {
+	query := querierOf(t, testserver.MariaDB(t))
+	if *update {
+		writeGBKOrder(t, query)
+	}
+	for _, c := range []*Collation{mustLookup(t, "gbk_chinese_ci"), mustLookup(t, "big5_chinese_ci")} {
+		checkOrder(t, c, query, allCharacters(c.charset))
+	}
+}
+
+func allCharacters(set *Charset) (all [][]byte) {
+	for r := range rune(planeSize) {
+		if text := []byte(string(r)); set.Holds(text) {
+			all = append(all, text)
+		}
+	}
+	return all
+}
+
+func writeGBKOrder(t *testing.T, query querier) {
+	var values []string
+	for _, text := range allCharacters(mustCharset(t, "gbk"))[utf8.RuneSelf:] {
+		values = append(values, fmt.Sprintf("(_utf8mb4 X'%x')", text))
+	}
+	var order []byte
+	for _, row := range query(t, "CREATE TEMPORARY TABLE t (c CHAR(1) COLLATE gbk_chinese_ci); INSERT INTO t VALUES "+
+		strings.Join(values, ",")+"; SELECT HEX(c) FROM t ORDER BY c") {
+		order = append(order, unhex(t, row[0])...)
+	}
+	if err := os.WriteFile("gbk_order.bin", order, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	t.Skip("run the test again, with the new file")
 }
 
 type querier func(t *testing.T, script string) [][]string
@@ -80,14 +123,13 @@ func worthChecking(c *Collation) bool {
 }
 
 // checkOrder sorts texts by their keys, and has the server compare each with the next.
-func checkOrder(t *testing.T, c *Collation, query querier) {
-	texts := slices.DeleteFunc(sampleTexts(rand.New(rand.NewPCG(1, 1)), c.charset, 300), c.Uncertain)
+func checkOrder(t *testing.T, c *Collation, query querier, texts [][]byte) {
 	keys := sortByKeys(c, texts)
 	var values []string
 	for i, text := range texts[1:] {
 		values = append(values, fmt.Sprintf("(%d, _utf8mb4 X'%x', _utf8mb4 X'%x')", i, texts[i], text))
 	}
-	rows := query(t, fmt.Sprintf(`CREATE TEMPORARY TABLE t (i INT, a VARCHAR(40), b VARCHAR(40)) ENGINE=MEMORY COLLATE %s;
+	rows := query(t, fmt.Sprintf(`CREATE TEMPORARY TABLE t (i INT, a VARCHAR(40), b VARCHAR(40)) ENGINE=MyISAM COLLATE %s;
 		INSERT INTO t VALUES %s; SELECT STRCMP(a, b) FROM t ORDER BY i`, c.name, strings.Join(values, ",")))
 	for i := range values {
 		if got := bytes.Compare(keys[i], keys[i+1]); strconv.Itoa(got) != rows[i][0] {

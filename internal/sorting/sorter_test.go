@@ -110,8 +110,8 @@ func TestKeyLayoutIsStable(t *testing.T) {
 }
 
 func TestNewKeyRefusesWhatItCannotOrder(t *testing.T) {
-	types := []schema.Type{{Kind: schema.Char, Collation: "gbk_chinese_ci"}, {Kind: schema.Char, Collation: "made_up"}}
-	for position, want := range []string{"gbk_chinese_ci", "made_up", "column 3 of 2"} {
+	types := []schema.Type{{Kind: schema.Char, Collation: "tis620_thai_ci"}, {Kind: schema.Char, Collation: "made_up"}}
+	for position, want := range []string{"tis620_thai_ci", "made_up", "column 3 of 2"} {
 		if _, err := NewKey(types, []Column{{Position: position}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about %s", err, want)
 		}
