@@ -172,3 +172,23 @@ func TestPushdownAgreesWithMariaDB(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIndexLosesNoRowUnderACollationThatStandsIn(t *testing.T) {
+	c := connect(t, newEngine(t))
+	for _, collation := range []string{"gbk_chinese_ci", "sjis_japanese_ci", "gb2312_bin", "koi8r_bin"} {
+		words := strings.Fields("中文 北京 上海 安全 a b")
+		if collation == "koi8r_bin" {
+			words = strings.Fields("юг да ад цех вор a")
+		}
+		c.run("DROP TABLE IF EXISTS t", "CREATE TABLE t (keyed VARCHAR(9) PRIMARY KEY, plain VARCHAR(9)) COLLATE "+collation)
+		for _, word := range words {
+			c.run(fmt.Sprintf("INSERT INTO t VALUES ('%s', '%[1]s')", word))
+		}
+		for _, word := range words {
+			for _, condition := range []string{"%s >= '%s'", "%s < '%s'", "%s BETWEEN 'a' AND '%s'", "%s LIKE '%s%%'", "%s = '%s'"} {
+				query := "SELECT plain FROM t WHERE " + condition + " ORDER BY %[1]s"
+				c.want(fmt.Sprintf(query, "keyed", word), c.run(fmt.Sprintf(query, "plain", word)))
+			}
+		}
+	}
+}

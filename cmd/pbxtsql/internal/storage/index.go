@@ -23,6 +23,8 @@ type index struct {
 	prefixes    []uint16
 	// ordered is set if the store's order is that of the whole values in SQL.
 	ordered bool
+	// pointsOnly marks the parts in which a range in SQL is no range in the store.
+	pointsOnly []bool
 }
 
 var (
@@ -48,7 +50,9 @@ func (d *Definition) addIndex(declared schema.Index) {
 		column := &d.Columns[part.Column]
 		x.expressions = append(x.expressions, strings.ToLower(d.Name.Table)+"."+column.Name)
 		prefixes = append(prefixes, uint16(part.Prefix))
-		x.ordered = x.ordered && part.Prefix == 0 && !values.AsText(&column.Type)
+		otherwise := values.OrderedOtherwise(&column.Type)
+		x.pointsOnly = append(x.pointsOnly, otherwise)
+		x.ordered = x.ordered && part.Prefix == 0 && !otherwise
 	}
 	if slices.Max(prefixes) > 0 {
 		x.prefixes = prefixes

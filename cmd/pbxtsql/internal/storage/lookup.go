@@ -98,7 +98,7 @@ func (x *index) around(ctx *sql.Context, box sql.MySQLRange) engine.Range {
 		from, hasFrom := x.bound(ctx, i, side.LowerBound)
 		to, hasTo := x.bound(ctx, i, side.UpperBound)
 		isPoint := hasFrom && hasTo && from == to
-		if !isPoint && values.AsText(&x.def.Columns[x.Parts[i].Column].Type) {
+		if !isPoint && x.pointsOnly[i] {
 			break
 		}
 		if hasFrom {

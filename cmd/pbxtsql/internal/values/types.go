@@ -103,6 +103,14 @@ func textType(t *schema.Type) (sql.Type, error) {
 	return types.CreateLongText(collation), nil // too long in the character set that stands in
 }
 
+// OrderedOtherwise reports whether the layer may order a type's values differently from the store.
+// A Unicode collation stands in for those of the national character sets that the layer lacks.
+func OrderedOtherwise(t *schema.Type) bool {
+	charset, _, _ := strings.Cut(t.Collation, "_")
+	isNational := t.IsText() && charset != "" && charset != "ucs2" && !strings.HasPrefix(charset, "utf")
+	return AsText(t) || isNational && Collation(t.Collation).CharacterSet().Name() != charset
+}
+
 var mysqlSpelling = strings.NewReplacer("uca1400", "0900", "_nopad", "")
 
 // Collation returns the SQL layer's collation of that name, or else its nearest.
