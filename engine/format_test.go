@@ -129,7 +129,7 @@ func checkSample(t *testing.T, s *Store) {
 	if objects := now.Objects(); !slices.Equal(objects, []schema.Object{sampleView}) {
 		t.Errorf("the objects are %v", objects)
 	}
-	checkVisits(t, s, 8, 1)
+	checkVisits(t, s, 8)
 }
 
 func TestStoresOfEveryFormatOpen(t *testing.T) {

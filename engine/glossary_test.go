@@ -75,11 +75,12 @@ func glossariesOf(table *Table) (refs []segment.Ref) {
 	return refs
 }
 
-func checkVisits(t *testing.T, s *Store, pieces, glossaries int) {
+// checkVisits wants that many pieces in the store, with one glossary.
+func checkVisits(t *testing.T, s *Store, pieces int) {
 	t.Helper()
 	table, want := latest(t, s, visits.Name), visitRows(pieces)
-	if got := len(glossariesOf(table)); got != glossaries {
-		t.Errorf("%d glossaries, want %d", got, glossaries)
+	if got := len(glossariesOf(table)); got != 1 {
+		t.Errorf("%d glossaries, want 1", got)
 	}
 	if !slices.Equal(scanAll(t, table), want) {
 		t.Error("the rows differ")
@@ -108,7 +109,7 @@ func TestAGlossaryIsAsDurableAsTheBlocksThatUseIt(t *testing.T) {
 	l = must(s.Resume())
 	stageVisits(l, 0, 8, 9)
 	publishVisits(t, l)
-	checkVisits(t, s, 9, 1)
+	checkVisits(t, s, 9)
 }
 
 func TestAMergeNeedsNoGlossaryOfTheRunsThatItReplaces(t *testing.T) {
@@ -120,7 +121,7 @@ func TestAMergeNeedsNoGlossaryOfTheRunsThatItReplaces(t *testing.T) {
 	if _, err := os.Stat(s.path(segment.FileName(old[0].File))); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the old glossary's file: %v", err)
 	}
-	checkVisits(t, s, 9, 1)
+	checkVisits(t, s, 9)
 }
 
 func TestCheckNamesTheRowsOfADamagedGlossary(t *testing.T) {
@@ -151,5 +152,5 @@ func TestALoadKeepsTheGlossariesOfOnlyItsLatestTables(t *testing.T) {
 		t.Error("the first table still has its glossary")
 	}
 	publishVisits(t, l)
-	checkVisits(t, s, 9, 1)
+	checkVisits(t, s, 9)
 }
