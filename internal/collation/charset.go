@@ -65,6 +65,9 @@ func LookupCharset(name string) (*Charset, error) {
 	return nil, fmt.Errorf("unknown character set %q", name)
 }
 
+// IsUnicode reports whether the character set of that name is an encoding of Unicode.
+func IsUnicode(charset string) bool { return strings.HasPrefix(charset, "utf") || charset == "ucs2" }
+
 // Name returns the set's name; utf8 is called utf8mb3.
 func (c *Charset) Name() string { return c.name }
 

@@ -25,7 +25,7 @@ type source struct {
 
 // binarySource orders by encoded bytes, or by code point for a Unicode set.
 func binarySource(set *Charset) *source {
-	if strings.HasPrefix(set.name, "utf") || set.name == "ucs2" {
+	if IsUnicode(set.name) {
 		set = catalog().charsets["utf8mb4"]
 	}
 	return &source{

@@ -11,6 +11,7 @@ import (
 	"github.com/dolthub/vitess/go/sqltypes"
 	"github.com/dolthub/vitess/go/vt/proto/query"
 
+	"github.com/pbxtload/pbxtload/internal/collation"
 	"github.com/pbxtload/pbxtload/schema"
 )
 
@@ -92,22 +93,22 @@ func SQLType(t *schema.Type) (sql.Type, error) {
 }
 
 func textType(t *schema.Type) (sql.Type, error) {
-	collation := Collation(t.Collation)
+	id := Collation(t.Collation)
 	if t.Kind == schema.Text {
 		// The layer counts characters here, and picks the size that holds as many.
-		return types.CreateString(sqltypes.Text, t.Length/collation.CharacterSet().MaxLength(), collation)
+		return types.CreateString(sqltypes.Text, t.Length/id.CharacterSet().MaxLength(), id)
 	}
-	if exact, err := types.CreateString(baseTypes[t.Kind], t.Length, collation); err == nil {
+	if exact, err := types.CreateString(baseTypes[t.Kind], t.Length, id); err == nil {
 		return exact, nil
 	}
-	return types.CreateLongText(collation), nil // too long in the character set that stands in
+	return types.CreateLongText(id), nil // too long in the character set that stands in
 }
 
 // OrderedOtherwise reports whether the layer may order a type's values differently from the store.
 // A Unicode collation stands in for those of the national character sets that the layer lacks.
 func OrderedOtherwise(t *schema.Type) bool {
 	charset, _, _ := strings.Cut(t.Collation, "_")
-	isNational := t.IsText() && charset != "" && charset != "ucs2" && !strings.HasPrefix(charset, "utf")
+	isNational := t.IsText() && charset != "" && !collation.IsUnicode(charset)
 	return AsText(t) || isNational && Collation(t.Collation).CharacterSet().Name() != charset
 }
 
